@@ -90,15 +90,14 @@ def steps_of_changes(changes: Mapping[int, int]) -> Steps:
     return steps
 
 
-class ResourceSteps(defaultdict[str, Steps]):
+class ResourceSteps(dict[str, Steps]):
     """Steps for each resource."""
-
-    def __init__(self) -> None:
-        super().__init__(Steps)
 
     def set(self, time: int, amounts: Mapping[str, int]) -> None:
         """Set the amounts from this time on. A resource that `amounts` does not name becomes zero."""
         for resource, amount in amounts.items():
+            if resource not in self:
+                self[resource] = Steps()
             self[resource].set(time, amount)
         if len(self) > len(amounts):
             for resource, steps in self.items():
@@ -106,7 +105,7 @@ class ResourceSteps(defaultdict[str, Steps]):
                     steps.set(time, 0)
 
     def of(self, resource: str) -> Steps:
-        """The steps of one resource. Unlike `[resource]`, this does not add a resource that was never there."""
+        """The steps of one resource, which are all 0 if it was never there."""
         return self.get(resource) or Steps()
 
 

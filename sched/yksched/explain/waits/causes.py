@@ -5,7 +5,7 @@ A run needs a great many of these, so the nodes get a quicker check here than in
 
 from bisect import bisect_left
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from attrs import frozen
 
@@ -39,11 +39,11 @@ class WaitCause(NamedTuple):
         return self.autoscaler or self.reason
 
 
-BEFORE_THE_RUN = WaitCause(None)
-IN_SHIM = WaitCause(Reason.NOT_ARRIVED)
-SWAPPING = WaitCause(Reason.SWAPPING)
-GANG_WAITING = WaitCause(Reason.GANG_WAITING)
-IN_LINE = WaitCause(Reason.IN_LINE)
+BEFORE_THE_RUN: Final = WaitCause(None)
+IN_SHIM: Final = WaitCause(Reason.NOT_ARRIVED)
+SWAPPING: Final = WaitCause(Reason.SWAPPING)
+GANG_WAITING: Final = WaitCause(Reason.GANG_WAITING)
+IN_LINE: Final = WaitCause(Reason.IN_LINE)
 
 
 class CauseFinder:

@@ -4,10 +4,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from enum import StrEnum, auto
-from functools import partial
 from typing import NamedTuple
 
-from attrs import define, field, frozen
+from attrs import frozen
 
 from yksched.cluster.jobs import Job
 from yksched.explain.findings import Reason
@@ -73,39 +72,48 @@ class Timeline:
             start, index = stop, index + 1
 
 
-@define
 class AppRecord:
-    spec: AppGroup
-    queue: str
-    has_shim: bool
-    pods: list["PodRecord"] = field(factory=list)
-    timelines: defaultdict[str, Timeline] = field(factory=partial(defaultdict, Timeline))  # By pod group.
-    job: Job | None = None  # As it stood when the latest profile was made.
-    times_alone: tuple[int, int] | None = None  # A cache of how long a Spark job takes with all the room it asks for.
-    gathering_from: int | None = None
-    gathering_until: int | None = None
-    gathering: Timeline = field(factory=Timeline)  # The causes of its first pending group of placeholders.
+    def __init__(self, spec: AppGroup, queue: str, has_shim: bool) -> None:
+        self.spec = spec
+        self.queue = queue
+        self.has_shim = has_shim
+        self.pods: list[PodRecord] = []
+        self.timelines: defaultdict[str, Timeline] = defaultdict(Timeline)  # By pod group.
+        self.job: Job | None = None  # As it stood when the latest profile was made.
+        # A cache of how long a Spark job takes with all the room it asks for.
+        self.times_alone: tuple[int, int] | None = None
+        self.gathering_from: int | None = None
+        self.gathering_until: int | None = None
+        self.gathering = Timeline()  # The causes of its first pending group of placeholders.
 
 
-@define(weakref_slot=False)
 class PodRecord:
     """The times in one pod's life. A time is None until that has happened."""
 
-    name: str
-    template: PodTemplate
-    timeline: Timeline  # That of its group, unless the cluster has pools.
-    held_by_gang: bool
-    created: int
-    arrived: int | None = None  # At the scheduler.
-    quota: str | None = None  # The ResourceQuota that held it, from `created` until it was `released`.
-    released: int | None = None
-    swapped: int | None = None  # When its swap with a placeholder began.
-    started: int | None = None
-    node: Node | None = None
-    preempted: int | None = None
-    ended: int | None = None
-    why_ended: str | None = None
-    after_eviction: bool = False
+    def __init__(
+        self,
+        name: str,
+        template: PodTemplate,
+        timeline: Timeline,
+        held_by_gang: bool,
+        created: int,
+        arrived: int | None = None,
+    ) -> None:
+        self.name = name
+        self.template = template
+        self.timeline = timeline  # That of its group, unless the cluster has pools.
+        self.held_by_gang = held_by_gang
+        self.created = created
+        self.arrived = arrived  # At the scheduler.
+        self.quota: str | None = None  # The ResourceQuota that held it, from `created` until it was `released`.
+        self.released: int | None = None
+        self.swapped: int | None = None  # When its swap with a placeholder began.
+        self.started: int | None = None
+        self.node: Node | None = None
+        self.preempted: int | None = None
+        self.ended: int | None = None
+        self.why_ended: str | None = None
+        self.after_eviction = False
 
     def life(self, app: AppRecord, until: int) -> PodLife:
         spans = *self.waits(app, until), *self._running_spans(until)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from yksched.cluster.jobs import Group, Job
 from yksched.cluster.quotas import QuotaWorkload
@@ -17,14 +17,14 @@ from yksched.explain.waits.profile import WaitProfile
 from yksched.scheduler.state.asks import Ask
 from yksched.units import HOUR, SECOND
 
-ENDLESS_WAIT = HOUR  # How long past the run's last change a wait that never ends is counted.
-_REPLACED_WITHIN = 5 * SECOND  # Of an evicted pod's end. Spark asks for another executor only if it needs one.
+ENDLESS_WAIT: Final = HOUR  # How long past the run's last change a wait that never ends is counted.
+_REPLACED_WITHIN: Final = 5 * SECOND  # Of an evicted pod's end. Spark asks for another executor only if it needs one.
 
 # The sampler's unit of work is the look-up of one group.
-_WORK_AT_THE_START = 20_000.0
-_WORK_FOR_A_STEP = 1.3
-_WORK_OF_AN_ITEM = 0.05  # The check of one node, or of one pod with the autoscaler.
-_LONGEST_GAP = 0.1  # As a share of the simulated time so far. After that, all groups are looked up at any cost.
+_WORK_AT_THE_START: Final = 20_000.0
+_WORK_FOR_A_STEP: Final = 1.3
+_WORK_OF_AN_ITEM: Final = 0.05  # The check of one node, or of one pod with the autoscaler.
+_LONGEST_GAP: Final = 0.1  # As a share of the simulated time so far. After that, all groups are looked up at any cost.
 
 
 class _GroupOfApp(NamedTuple):
