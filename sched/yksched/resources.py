@@ -118,7 +118,10 @@ def within_signed(request: Amounts, limit: Amounts) -> bool:
 
 def overlap(one: Amounts, other: Amounts) -> bool:
     """The two name a common type, whatever its amounts."""
-    return not one.keys().isdisjoint(other)
+    for name in one:  # noqa: SIM110 - twice as fast as any()
+        if name in other:
+            return True
+    return False
 
 
 def covers(limit: Amounts | None, used: Amounts) -> bool:

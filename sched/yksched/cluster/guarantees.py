@@ -25,17 +25,27 @@ class Fairness(NamedTuple):
 class GuaranteeMeter(Copyable):
     def __init__(self) -> None:
         self._tallies: dict[str, _Tally] = {}  # By path.
+        self.changed: set[Queue] = set()  # The leaves that have been noted since the last `catch_up`.
+        self._changed_at = 0
 
     def note(self, leaf: Queue, now: int) -> None:
-        """Pods of this leaf have arrived, started or gone."""
-        for queue in leaf.with_guarantee:
-            tally = self._tallies.get(queue.path)
-            if tally is None:
-                tally = self._tallies[queue.path] = _Tally(0)
-            tally.update(queue, now)
+        """Pods of this leaf have arrived, started or gone. Only its state at the end of this instant counts."""
+        self.changed.add(leaf)
+        self._changed_at = now
+
+    def catch_up(self) -> None:
+        """Call it before anything happens at a later instant."""
+        for leaf in self.changed:
+            for queue in leaf.with_guarantee:
+                tally = self._tallies.get(queue.path)
+                if tally is None:
+                    tally = self._tallies[queue.path] = _Tally(0)
+                tally.update(queue, self._changed_at)
+        self.changed.clear()
 
     def note_all(self, root: Queue, now: int, new_since: int) -> None:
         """Call it before and after a reload. Guarantees that it has not seen yet count from `new_since`."""
+        self.catch_up()
         for queue in root.subtree():
             if queue.guarantee and queue.path not in self._tallies:
                 self._tallies[queue.path] = _Tally(new_since)
@@ -44,6 +54,7 @@ class GuaranteeMeter(Copyable):
 
     def fairness(self, horizon: int) -> dict[str, Fairness]:
         """By path, without the queues that have neither used anything nor waited."""
+        self.catch_up()
         by_path = {path: self._tallies[path].fairness(horizon) for path in sorted(self._tallies)}
         return {path: each for path, each in by_path.items() if each.mean_share or each.waited_ms}
 

@@ -340,6 +340,8 @@ class Simulation(Copyable):
         if time > self._last_moment(action_time):
             return False
         if time > now:
+            if self.workload.guarantees.changed:
+                self.workload.guarantees.catch_up()
             if time % SECOND == 0:
                 self._turns = [each for each in reversed(self._controllers) if time % each.interval == 0]
             if self.scenario.until is not None:

@@ -147,6 +147,11 @@ class Caches(Copyable):
         app.memo.batches = None
         self._forget_allowed(app)
 
+    def pending_changed(self, app: App, change: int) -> None:
+        """If a waiting app has no batches, it has changed already since it was last looked at."""
+        if change > 0 or not app.pending or app.memo.batches is not None or app.memo.allowed is not None:
+            self.app_changed(app)
+
     def app_state_changed(self, app: App) -> None:
         self.app_changed(app)
         self._slots_changed(app)

@@ -15,6 +15,7 @@ from yksched.scheduler.gates import QUEUE_LIMIT, USER_LIMIT, app_gate, ask_gate
 from yksched.scheduler.passes import finish_walk, try_app, try_ask
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF
 from yksched.scheduler.state.apps import ACCEPTED, RUNNING, App
+from yksched.scheduler.state.asks import NEVER
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 
@@ -52,7 +53,9 @@ def _skip_visit(cycle: Cycle, leaf: Queue) -> bool:
     """Count what a visit would try in vain, and make its attempts. Returns False if the leaf needs a real visit."""
     scheduler, memo = cycle.scheduler, leaf.memo
     if scheduler.nodes.open or leaf.pending_required:  # An ask with a required node can use a node that is not open.
-        nodes_tried = None if memo.tally is None else memo.tally.nodes_tried(cycle)
+        if memo.tally is None or leaf.waiting[0].memo.allowed is None:
+            return False
+        nodes_tried = memo.tally.nodes_tried(cycle)
     else:
         nodes_tried = 0 if scheduler.caches.skips_visits else None
     if nodes_tried is None:
@@ -91,6 +94,8 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
     scheduler, room = cycle.scheduler, binding_headroom(leaf)
     for app in leaf.waiting:
         allowed = app.memo.allowed
+        if allowed and len(allowed) == 1 and _count_if_quiet(cycle, allowed[0], room):
+            continue
         has_ended_cycle = allowed is None and app.memo.batches is None and _start_next_pod(cycle, app, room)
         if not has_ended_cycle:
             if allowed is None:
@@ -107,6 +112,28 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
     if scheduler.caches.skips_visits and (tally is None or not tally.holds(room)):
         leaf.memo.tally = NormalTally(leaf, leaf.waiting)
     return False
+
+
+def _count_if_quiet(cycle: Cycle, batch: Batch, room: Resource | None) -> bool:
+    """The commonest app in a full cluster has one batch, which is known to fail and has no attempt due.
+
+    Returns whether it is such a one. If so, it has been counted as `_try_batches` would.
+    """
+    scheduler, territory = cycle.scheduler, batch.territory
+    if batch.attempt_at <= scheduler.now or (scheduler.marks_pods and not batch.considered):
+        return False
+    if territory.version != scheduler.nodes.version:
+        territory.update()
+    if batch.shape not in territory.blocked or batch.template.unbatchable:
+        return False
+    if batch.reserves_at != NEVER and (batch.reserves_at > scheduler.now or batch.shape not in territory.diverted):
+        return False
+    cycle.apps_tried += 1
+    if not room or within(batch.request, room):
+        cycle.nodes_tried += batch.count * batch.size_class.open_nodes
+    if batch.attempt_at < cycle.next_attempt:
+        cycle.next_attempt = batch.attempt_at
+    return True
 
 
 def _start_next_pod(cycle: Cycle, app: App, room: Resource | None) -> bool:

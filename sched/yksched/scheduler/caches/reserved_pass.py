@@ -23,7 +23,7 @@ from yksched.scheduler.caches.territories import Territory
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.gates import QUEUE_LIMIT, quota_gate, reserving_app_gate
 from yksched.scheduler.passes import reserved_node, times_out_at, try_node, try_reserving_app
-from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.apps import RUNNING, App
 from yksched.scheduler.state.asks import NEVER, Shape
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
@@ -31,14 +31,14 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 def fast_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     """Returns whether a leaf ended the cycle."""
-    caches = cycle.scheduler.caches
-    skipped = caches.census.skip_leaves(cycle, leaves) if caches.skips_visits else 0
+    census = cycle.scheduler.caches.census
+    skipped = census.skip_leaves(cycle, leaves) if cycle.scheduler.caches.skips_visits else 0
     for index in range(skipped, len(leaves)):
         leaf = leaves[index]
         if not leaf.reserving:
             continue
         tally = leaf.memo.reserved_tally
-        nodes_tried = None if tally is None else tally.nodes_tried(cycle)
+        nodes_tried = None if tally is None or leaf in census.to_visit else tally.nodes_tried(cycle)
         if nodes_tried is not None:
             cycle.nodes_tried += nodes_tried
         elif _visit_in_batches(cycle, leaf):
@@ -55,6 +55,7 @@ class Census:
 
     def __init__(self) -> None:
         self.watched: dict[Queue, None] = {}
+        self.to_visit: list[Queue] = []  # In this pass, these need a real visit whatever the open nodes say.
         self._is_new = True
         self._parents: set[Queue] = set()  # Those with a maximum. While one may bind, the census is of no use.
         self._totals: dict[Territory, _Total] = {}
@@ -65,7 +66,7 @@ class Census:
         scheduler = cycle.scheduler
         if self._is_new or self._first_expiry <= scheduler.now:
             self._watch_all(leaves)
-        to_visit = self._refresh(scheduler)
+        to_visit = self.to_visit = self._refresh(scheduler)
         for parent in self._parents:
             if not has_spare_room(parent):
                 return 0
@@ -103,7 +104,7 @@ class Census:
         self.watched.update(dict.fromkeys(leaves))
 
     def _refresh(self, scheduler: Scheduler) -> list[Queue]:
-        """Returns the leaves that need a real visit, whatever the open nodes say."""
+        """Returns the leaves to visit."""
         to_visit = []
         for leaf in list(self.watched):
             tally = leaf.memo.reserved_tally
@@ -183,6 +184,10 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
     """Try the apps that have reservations. Returns whether one ended the cycle."""
     scheduler, room = cycle.scheduler, binding_headroom(leaf)
     counts_apps = leaf.limits_apps or scheduler.ledgers.limits_apps
+    tally = leaf.memo.reserved_tally
+    only = None if tally is None or scheduler.nodes.open else tally.only_unjudged_app(scheduler.now, room)
+    if only and only.state is RUNNING and _start_on_own_node(cycle, only, user_headroom(scheduler, only), room):
+        return True
     for app_id in sorted(leaf.reserving):
         app = leaf.reserving[app_id]
         if counts_apps and reserving_app_gate(app, scheduler.ledgers):
@@ -192,7 +197,6 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
             continue
         if _start_on_own_node(cycle, app, user_room, room) or try_reserving_app(cycle, app, room):
             return True
-    tally = leaf.memo.reserved_tally
     if tally is not None and not tally.holds(room):
         tally.start_again()
     return False

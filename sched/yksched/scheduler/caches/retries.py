@@ -7,8 +7,6 @@ that cycle, and it sets the time of the ask's next one.
 from __future__ import annotations
 
 from bisect import insort
-from heapq import heappop, heappush
-from operator import attrgetter
 from typing import Final
 
 from yksched.scheduler.caches.batches import Batch, allowed_batches
@@ -24,7 +22,6 @@ from yksched.scheduler.state.scheduler import Scheduler
 from yksched.sharing import Copyable
 
 ROUND: Final = RETRY_AFTER
-_has_preempted: Final = attrgetter("has_preempted")
 
 _Entry = tuple[AppKey | None, int, App]  # An app's place in its leaf, its ticket, and the app.
 
@@ -122,15 +119,14 @@ def _is_hopeless(cycle: Cycle, batch: Batch, ask: Ask) -> bool:
 def _retrying_batches(app: App, now: int) -> list[Batch] | None:
     """Just after a visit to the app: its batches that try preemption. They are cached until the app changes.
 
-    None unless each of their asks simply tries every 15 s. That is not so if an ask is too young for its first
-    attempt, or if an ask has preempted already.
+    None unless each of their asks simply tries every 15 s. That is not so if one is too young for its first attempt.
     """
     retrying = []
     for batch in app.memo.allowed or ():
         if batch.attempt_at == NEVER:
             continue
         youngest = batch.asks[-1]
-        if now < first_attempt_at(youngest) or any(map(_has_preempted, batch.asks)):
+        if now < first_attempt_at(youngest):
             return None
         retrying.append(batch)
     return retrying
@@ -152,6 +148,8 @@ def _fail_retries(cycle: Cycle, batches: list[Batch], are_hopeless: bool) -> int
                 if ask.attempted_at > long_enough_ago:
                     if ask.attempted_at < oldest_attempt:
                         oldest_attempt = ask.attempted_at
+                elif ask.has_preempted:
+                    continue
                 elif not cycle.attempts_left:
                     return now
                 elif are_hopeless or _is_hopeless(cycle, batch, ask):
@@ -165,19 +163,19 @@ def _fail_retries(cycle: Cycle, batches: list[Batch], are_hopeless: bool) -> int
     return next_attempt
 
 
-def _first_hopeful(cycle: Cycle, entries: list[_Entry], last: int) -> int:
-    """Of these apps' asks that are due by `last`: when the first is due whose attempt may change something."""
-    first = NEVER
+def _first_hopeful(cycle: Cycle, entries: list[_Entry], first: int) -> int:
+    """When the first of these apps' asks is due whose attempt may change something, if that is before `first`."""
     for _, ticket, app in entries:
         if ticket != app.memo.ticket:
             continue
         for batch in app.memo.allowed or ():
-            if batch.attempt_at > last or is_past_guarantee(app.queue, batch.request):
+            if batch.attempt_at >= first or is_past_guarantee(app.queue, batch.request):
                 continue
             for ask in batch.asks:
-                due = next_attempt_at(cycle.scheduler, ask)
-                if due <= last and due < first and not _is_hopeless(cycle, batch, ask):
-                    first = due
+                if ask.attempted_at + RETRY_AFTER < first and not ask.has_preempted:
+                    due = max(ask.attempted_at + RETRY_AFTER, first_attempt_at(ask))
+                    if due < first and not _is_hopeless(cycle, batch, ask):
+                        first = due
     return first
 
 
@@ -199,7 +197,7 @@ class RetrySchedule:
         self._changed = dict.fromkeys(leaf.waiting)  # Each must be looked at, even if no attempt is left.
         self._due: list[_Entry] = []  # In the leaf's order.
         self._asleep: dict[int, list[_Entry]] = {}  # By the time of the next attempt.
-        self._wake_times: list[int] = []  # Those times, as a heap.
+        self._wake_times: list[int] = []  # Those times, in order.
         self._last_ticket = 0
         self._is_futile = False
         self._futile_at = -1  # The version of the cluster for which that was worked out.
@@ -230,11 +228,11 @@ class RetrySchedule:
             return NEVER
         if self._changed or len(self._due) > cycles * ATTEMPTS_PER_LEAF:  # Most of those would get no turn.
             return scheduler.now
-        first = _first_hopeful(cycle, self._due, last)
-        for time in sorted([time for time in self._wake_times if time <= last]):
+        first = _first_hopeful(cycle, self._due, last + 1)
+        for time in self._wake_times:
             if time >= first:
                 break
-            first = min(first, _first_hopeful(cycle, self._asleep[time], min(first, last)))
+            first = _first_hopeful(cycle, self._asleep[time], first)
         return first
 
     def make_due_attempts(self, cycle: Cycle, are_hopeless: bool = False) -> bool:
@@ -252,7 +250,7 @@ class RetrySchedule:
             if self._changed:
                 self._make_due([self._new_entry(app) for app in self._changed])
             while wake_times and wake_times[0] <= now:
-                self._make_due(self._asleep.pop(heappop(wake_times)))
+                self._make_due(self._asleep.pop(wake_times.pop(0)))
             if self._due and not self._visit_due_apps(cycle, are_hopeless or self.is_futile(cycle.scheduler)):
                 return False
             if self._changed:
@@ -261,7 +259,8 @@ class RetrySchedule:
                 cycle.expect_attempt(now)
             else:
                 asleep_until = wake_times[0] if wake_times else NEVER
-                cycle.expect_attempt(asleep_until)
+                if asleep_until < cycle.next_attempt:
+                    cycle.next_attempt = asleep_until
         leaf.memo.asleep_until = 0 if leaf.pending_required else asleep_until
         leaf.memo.apps_tried = len(leaf.waiting) - len(leaf.memo.without_slot)
         return True
@@ -271,7 +270,8 @@ class RetrySchedule:
         return app.key, app.memo.ticket, app
 
     def _make_due(self, entries: list[_Entry]) -> None:
-        entries.sort()
+        if len(entries) > 1:
+            entries.sort()
         if not self._due:
             self._due = entries
         elif entries[-1] < self._due[0]:
@@ -317,7 +317,7 @@ class RetrySchedule:
                     asleep[next_attempt].append(entry)
                 elif next_attempt != NEVER:
                     asleep[next_attempt] = [entry]
-                    heappush(self._wake_times, next_attempt)
+                    insort(self._wake_times, next_attempt)
             done += 1
         del self._due[:done]
         return all_failed
@@ -352,16 +352,17 @@ def pass_hopeless_retries(cycle: Cycle, first_due: int, last_idle: int, interval
     scheduler = cycle.scheduler
     now, leaves = scheduler.now, scheduler.root.busy_leaves()
     for leaf in leaves:
-        due = max(first_due, leaf.memo.asleep_until)
-        if due > last_idle:
+        if leaf.memo.asleep_until > last_idle or first_due > last_idle:
             continue
+        due = max(first_due, leaf.memo.asleep_until)
         # With a back-off some asks do not try, and only a real visit knows which.
         if not (leaf.properties.backoff_misses or now < leaf.backoff_until):
             due = max(due, schedule_of(leaf).first_hopeful(cycle, last_idle, (last_idle - now) // interval))
-        last_idle = min(last_idle, due - 1, cycle.wake - 1)
+        if due <= last_idle or cycle.wake <= last_idle:
+            last_idle = min(due, cycle.wake) - 1
     next_attempt = NEVER
     for leaf in leaves:
-        due = max(first_due, leaf.memo.asleep_until)
+        due = leaf.memo.asleep_until if leaf.memo.asleep_until > first_due else first_due
         if due <= last_idle:
             due = _fail_in_leaf(cycle, leaf, due, last_idle, interval)
         if due < next_attempt:

@@ -10,6 +10,7 @@ from yksched.resources import Resource, outweighs, total, within
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.ordering import victim_key
 from yksched.scheduler.predicates import predicate_veto, veto_key
+from yksched.scheduler.preemption.candidates import WorkingCopy
 from yksched.scheduler.preemption.search import Cost, Search, may_be_displaced, stale_at
 from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask
 from yksched.scheduler.state.nodes import Node
@@ -154,18 +155,39 @@ class _PrunedSearch(Search):
         return False
 
     def _extra_victims(self, plan: list[Ask]) -> list[Ask] | None:
-        return super()._extra_victims(plan) if self._extras_can_matter(plan) else []
+        """A leaf's own guarantee is all of its credit. No victim adds to that, and the extras cannot overdraw it."""
+        leaf = self.ask.app.queue
+        if leaf.guarantee is None or self.scheduler.rules.credit_is_judged_whole:
+            return super()._extra_victims(plan)
+        if not self._extras_can_matter(plan):
+            return []
+        usage, credit = WorkingCopy(self.guarantees), dict(self.guarantees.unused(leaf))
+        extras: list[Ask] = []
+        for pod in plan:
+            usage.take(pod)
+        for pod in self._all_candidates():
+            if pod in plan or not usage.takeable(pod, self.request):
+                continue
+            request, uses_credit = pod.template.shape.request, False
+            for name, rest in credit.items():
+                if name in request:
+                    if request[name] > rest:
+                        return extras
+                    credit[name] = rest - request[name]
+                    uses_credit = uses_credit or request[name] != 0
+            if uses_credit:
+                usage.take(pod)
+                extras.append(pod)
+        return extras
 
     def _extras_can_matter(self, plan: list[Ask]) -> bool:
-        """Extras cannot take a leaf above a guarantee of its own. So they matter only if one could be a victim."""
-        if self.ask.app.queue.guarantee is None or self.scheduler.rules.credit_is_judged_whole:
-            return True
+        """Whether one of them could be a victim."""
         got = total(pod.request for pod in plan)
         if self.request.keys() <= got.keys() and not outweighs(self.request, got):
             return False  # The plan is enough.
         assert self.node is not None
         # If the node lacks room, the victims are chosen from its pods alone.
-        return not plan or len(self.candidates.among(self.node.pods.values())) > len(plan)
+        return not plan or any(pod not in plan and self.candidates.include(pod) for pod in self.node.pods.values())
 
     def _all_candidates(self) -> Iterable[Ask]:
         """The index of victims knows only YuniKorn's order."""
@@ -181,7 +203,10 @@ class _PrunedSearch(Search):
             pod = pods[place]
             if candidates.include(pod):
                 yield pod
-            place = place + 1 if candidates.may_come_from(pod.app.queue) else cache.victims.after_its_leaf(place)
+            elif not candidates.may_come_from(pod.app.queue):
+                place = cache.victims.after_its_leaf(place)
+                continue
+            place += 1
 
 
 _Holder = tuple[int, str, Ask]  # When its reservation is stale, its name, and the ask.

@@ -35,7 +35,7 @@ class Territory:
         self.size_class = size_class
         self._constraints = constraints
         self._is_inside: dict[Node, bool] = {}
-        self._version = -1  # Of the nodes, at the last update.
+        self.version = -1  # Of the nodes, at the last update.
         self.open: dict[Node, None] = {}
         self.releases = 0  # It goes up whenever a shape is no longer blocked, or no longer diverted.
 
@@ -49,10 +49,10 @@ class Territory:
 
     def update(self) -> None:
         nodes = self._nodes
-        if self._version == nodes.version:
+        if self.version == nodes.version:
             return
-        changed = nodes.changed_since(self._version)
-        self._version = nodes.version
+        changed = nodes.changed_since(self.version)
+        self.version = nodes.version
         entered = []
         for node in changed:
             if node.is_open and self.contains(node):

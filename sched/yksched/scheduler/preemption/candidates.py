@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
 from math import inf
 
-from yksched.resources import Amounts, Resource, covers, least, left, nonzero, overlap, total, within_signed
+from yksched.resources import Resource, covers, least, left, nonzero, overlap, total, within_signed
 from yksched.scheduler.ordering import sort_victims, victim_key
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.queues import Queue
@@ -218,7 +218,7 @@ class WorkingCopy:
     def own_credit(self) -> Resource | None:
         return self.credit(self._guarantees.asker)
 
-    def overdrawn(self, request: Amounts) -> bool:
+    def overdrawn(self, request: Resource) -> bool:
         """Whether the asker has no guarantee, or is above it in a type of the request.
 
         If credit is judged whole, any type counts.
@@ -230,7 +230,7 @@ class WorkingCopy:
             return min(credit.values()) < 0
         return _is_negative_in(credit, request)
 
-    def takeable(self, pod: Ask, request: Amounts) -> bool:
+    def takeable(self, pod: Ask, request: Resource) -> bool:
         """No guarantee protects the pod. It is judged before it is taken: Quirk.VICTIM_MAY_DROP_BELOW_GUARANTEE."""
         credit = self.credit(pod.app.queue)
         if credit is None:
@@ -247,7 +247,7 @@ class WorkingCopy:
         return credit is not None and within_signed(taken.request, credit)
 
     def take(self, pod: Ask) -> None:
-        self._add_credit(pod.app.queue, pod.request, +1)
+        self._add_credit(pod.app.queue, pod.template.shape.request, +1)
 
     def undo_take(self, pod: Ask) -> None:
         self._add_credit(pod.app.queue, pod.request, -1)
@@ -258,7 +258,7 @@ class WorkingCopy:
     def undo_give(self, pod: Ask) -> None:
         self._add_credit(self._guarantees.asker, pod.request, +1)
 
-    def _add_credit(self, leaf: Queue, request: Amounts, sign: int) -> None:
+    def _add_credit(self, leaf: Queue, request: Resource, sign: int) -> None:
         for queue in leaf.with_guarantee:
             unused = self._unused.get(queue) or self._unused_of(queue)
             for name in unused:
@@ -271,7 +271,7 @@ class WorkingCopy:
         return self._unused[queue]
 
 
-def _is_negative_in(credit: Resource, request: Amounts) -> bool:
+def _is_negative_in(credit: Resource, request: Resource) -> bool:
     for name, rest in credit.items():  # noqa: SIM110 - twice as fast as any()
         if rest < 0 and name in request:
             return True

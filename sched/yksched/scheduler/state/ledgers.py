@@ -122,6 +122,13 @@ class Account(Copyable):
             self._room_version = version
         return self._room
 
+    def is_held_by(self, app_id: str) -> bool:
+        """The app has a slot in each record."""
+        for record in self.records:  # noqa: SIM110 - twice as fast as all()
+            if app_id not in record.apps:
+                return False
+        return True
+
     def without_slot_for(self, app_id: str) -> Record | None:
         """The first record whose limit on apps keeps this app from starting. Upstream: Manager.CanRunApp."""
         for record in self.app_limited:
@@ -187,6 +194,10 @@ class Ledgers(Copyable):
         refunded to the group: Quirk.PLACEHOLDERS_STAY_CHARGED_TO_GROUP.
         """
         self.version += 1
+        if app.account is not None and not give_slot_back and app.account.is_held_by(app.id):
+            for record in app.account.records:  # None of them is left empty, so there is no need to walk the ledgers.
+                self._release(record, request)
+            return
         if app.user not in self.users:
             return
         bound = self.bindings.get(app.user, {})
@@ -280,6 +291,12 @@ class Ledgers(Copyable):
             records += self.records_to("group", group, path, keep=keep)
         return records
 
+    def _release(self, record: Record, request: Resource) -> None:
+        if record.usage is not None:
+            release_from(record.usage, request)
+        if record.limit:
+            self._caches.limited_record_changed(record)
+
     def _subtract(self, root: Record, app: App, request: Resource, give_slot_back: bool) -> None:
         """Subtract along one ledger's path, from the leaf upwards, and drop the records that are left empty."""
         records = root.existing(app.queue.path)
@@ -287,12 +304,9 @@ class Ledgers(Copyable):
             records.pop()  # Upstream gives up at the deepest record that there is.
         child = None
         for record in reversed(records):
-            if record.usage is not None:
-                release_from(record.usage, request)
             if give_slot_back:
                 record.apps.discard(app.id)
-            if record.limit:
-                self._caches.limited_record_changed(record)
+            self._release(record, request)
             if child is not None and not child.apps and self._is_droppable(child):
                 del record.children[child.name]
                 self._close(list(child.accounts))

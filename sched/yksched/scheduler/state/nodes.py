@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from yksched.scheduler.caches.invalidation import Caches
 
 _DEFAULT_WEIGHTS: Final = {"vcore": 1.0, "memory": 1.0}
+_LOGGED_CHANGES: Final = 1000  # To find older ones, every node is looked at.
 
 
 class Node(Copyable):
@@ -43,7 +44,7 @@ class Node(Copyable):
         self.score = 0.0
         self.is_open = not cordoned  # It is neither cordoned nor reserved, so any ask may try it.
         self.changed_at = 0  # The version of all nodes at its last change.
-        self.room_changed_at = 0  # The same, for any change other than a reservation's beginning or end.
+        self.room_changed_at = 0  # Likewise, their `room_version`.
         self.pods: dict[str, Ask] = {}
         self.reservations: dict[str, Ask] = {}  # Several only if all of them require this node.
 
@@ -78,7 +79,7 @@ class NodeCollection(Copyable):
     """All nodes. Every change to a node goes through here."""
 
     __slots__ = (
-        "_by_change", "_by_room_change", "_caches", "_rules", "_score", "by_name", "capacity", "open", "room_version",
+        "_caches", "_log", "_room_log", "_rules", "_score", "by_name", "capacity", "open", "room_version",
         "sizes", "version",
     )  # fmt: skip
 
@@ -91,9 +92,9 @@ class NodeCollection(Copyable):
         self.capacity: Resource = {}
         self.sizes = NodeSizes()
         self.version = 0  # It goes up whenever anything about any node changes.
-        self._by_change: dict[Node, None] = {}  # The node that changed last is last.
-        self.room_version = 0  # The latest `room_changed_at`.
-        self._by_room_change: dict[Node, None] = {}
+        self.room_version = 0  # The same, except when a reservation begins or ends.
+        self._log: list[Node] = []  # The node of each of the latest versions.
+        self._room_log: list[Node] = []
 
     @property
     def binpacking(self) -> bool:
@@ -120,14 +121,15 @@ class NodeCollection(Copyable):
         if self._rules.occupied_counts_at_once:
             node.score = self._score(node)
         self._enter_order(node)
-        self._note_room_change(node)
+        self._note_change(node)
 
     def remove(self, node: Node) -> None:
         self._leave_order(node)
         node.cordoned, node.is_open = True, False  # A cache that still holds the node must not take it for an open one.
-        del self.by_name[node.name], self._by_change[node], self._by_room_change[node]
+        del self.by_name[node.name]
         release_from(self.capacity, node.capacity)
-        node.changed_at = node.room_changed_at = self.version = self.version + 1
+        self._note_change(node)
+        node.changed_at = node.room_changed_at = 0  # So it is not among the changed ones.
         self._caches.walks.forget_node(node)
 
     def resize(self, node: Node, capacity: Resource) -> None:
@@ -143,7 +145,7 @@ class NodeCollection(Copyable):
         node.size = size
         node.score = self._score(node)
         self._enter_order(node)
-        self._note_room_change(node)
+        self._note_change(node)
 
     def cordon(self, node: Node, cordoned: bool) -> None:
         if node.cordoned == cordoned:
@@ -152,7 +154,7 @@ class NodeCollection(Copyable):
         node.cordoned = cordoned
         node.score = self._score(node)
         self._enter_order(node)
-        self._note_room_change(node)
+        self._note_change(node)
 
     def taint(self, node: Node, taints: tuple[Taint, ...]) -> None:
         """Give the node these taints in place of its own."""
@@ -174,12 +176,12 @@ class NodeCollection(Copyable):
         self._leave_order(node)
         node.reservations[ask.name] = ask
         self._enter_order(node)
-        self._note_change(node)
+        self._note_change(node, of_room=False)
 
     def unreserve(self, node: Node, ask: Ask) -> None:
         del node.reservations[ask.name]
         self._enter_order(node)
-        self._note_change(node)
+        self._note_change(node, of_room=False)
 
     def rescore(self, node: Node) -> None:
         """Store the node's score again, and move the node to its new place."""
@@ -193,7 +195,7 @@ class NodeCollection(Copyable):
             else:
                 insort(entries, entry)
         node.score = score
-        self._note_room_change(node)
+        self._note_change(node)
 
     def set_policy(self, policy: str, weights: Mapping[str, float]) -> None:
         """Take a config's nodesortpolicy: its type, and its weight for each resource. Either may be empty."""
@@ -201,7 +203,7 @@ class NodeCollection(Copyable):
         self.sizes.set_weights(weights or _DEFAULT_WEIGHTS)
         for node in self.by_name.values():
             node.score = self._score(node)
-            self._note_room_change(node)
+            self._note_change(node)
         self.sort_afresh()
 
     def sort_afresh(self) -> None:
@@ -210,8 +212,8 @@ class NodeCollection(Copyable):
     def clear(self) -> None:
         self.by_name.clear()
         self.open.clear()
-        self._by_change.clear()
-        self._by_room_change.clear()
+        self._log.clear()
+        self._room_log.clear()
 
     def sizes_for(self, shape: Shape) -> set[NodeSize]:
         """The sizes whose capacity could hold this shape."""
@@ -233,21 +235,22 @@ class NodeCollection(Copyable):
         return sorted(tried, key=lambda node: node.slack(request))
 
     def changed_since(self, version: int) -> list[Node]:
-        """The nodes that have changed after this version, the latest first. Removed nodes are not among them."""
+        """The nodes that have changed after this version. Removed nodes are not among them."""
+        count, log = self.version - version, self._log
+        if count > len(log) or count > len(self.by_name):
+            return [node for node in self.by_name.values() if node.changed_at > version]
         changed = []
-        for node in reversed(self._by_change):
-            if node.changed_at <= version:
-                break
-            changed.append(node)
+        for node in log[len(log) - count :]:
+            version += 1
+            if node.changed_at == version:
+                changed.append(node)
         return changed
 
     def with_room_changed_since(self, version: int) -> list[Node]:
-        changed = []
-        for node in reversed(self._by_room_change):
-            if node.room_changed_at <= version:
-                break
-            changed.append(node)
-        return changed
+        count, log = self.room_version - version, self._room_log
+        if count > len(log) or count > len(self.by_name):
+            return [node for node in self.by_name.values() if node.room_changed_at > version]
+        return [node for at, node in enumerate(log[len(log) - count :], version + 1) if node.room_changed_at == at]
 
     def _size_of(self, capacity: Resource) -> NodeSize:
         return self.sizes.size_of(capacity, keep_zeros=self._rules.zero_capacity_is_scored)
@@ -263,16 +266,14 @@ class NodeCollection(Copyable):
             insort(self.open, (node.score, node.name, node))
             node.size.count_open(+1)
 
-    def _note_room_change(self, node: Node) -> None:
-        node.room_changed_at = self.room_version = self.version + 1
-        self._by_room_change.pop(node, None)
-        self._by_room_change[node] = None
-        self._note_change(node)
-
-    def _note_change(self, node: Node) -> None:
+    def _note_change(self, node: Node, of_room: bool = True) -> None:
         node.changed_at = self.version = self.version + 1
-        self._by_change.pop(node, None)
-        self._by_change[node] = None
+        self._log.append(node)
+        if of_room:
+            node.room_changed_at = self.room_version = self.room_version + 1
+            self._room_log.append(node)
+        if len(self._log) > 2 * _LOGGED_CHANGES:
+            del self._log[:-_LOGGED_CHANGES], self._room_log[:-_LOGGED_CHANGES]
         if node.reservations:
             self._caches.reserved_node_changed(node)
 

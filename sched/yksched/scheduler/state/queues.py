@@ -35,8 +35,8 @@ class Queue(Copyable):
     """One queue of the tree. Upstream: objects/queue.go."""
 
     __slots__ = (
-        "_app_priorities", "_busy_children", "_changed_kind", "_child_priorities", "_has_only_leaves", "_headroom",
-        "_headroom_version", "_moved_children", "_moved_siblings", "_raw_priority", "_reported_priority",
+        "_app_priorities", "_busy_children", "_changed_kind", "_child_priorities", "_has_only_leaves", "_has_reported",
+        "_headroom", "_headroom_version", "_moved_children", "_moved_siblings", "_raw_priority", "_reported_priority",
         "_usage_version", "acls", "app_policy", "apps", "apps_with_placeholders", "backoff_until", "children",
         "configured", "draining", "fair_maximum", "guarantee", "is_leaf", "key", "largest_request", "limits_apps",
         "lineage", "max_apps", "maximum", "memo", "name", "own_order", "parent", "path", "pending_gang_pods",
@@ -101,6 +101,7 @@ class Queue(Copyable):
         self._app_priorities: dict[int, int] = {}  # How many apps last reported each priority.
         self._child_priorities: dict[int, int] = {}
         self._changed_kind = False  # It has become a leaf or a parent since its raw priority was worked out.
+        self._has_reported = False  # Up to root, since the last `refresh`. An unchanged report then changes nothing.
 
         # The order of siblings. Whatever changes a queue's key adds the queue to its parent's moved children.
         self.key: QueueKey | None = None  # None while nothing is pending.
@@ -170,6 +171,7 @@ class Queue(Copyable):
         self.with_guarantee = [queue for queue in self.lineage if queue.guarantee]
         self.with_maximum = [queue for queue in self.lineage if queue.maximum is not None]
         self._headroom_version = -1
+        self._has_reported = False
         self._moved_siblings.add(self)
         if self.parent and not self.is_leaf:
             self.parent._has_only_leaves = False
@@ -258,15 +260,17 @@ class Queue(Copyable):
 
     def busy_children(self) -> list[Queue]:
         """The children with something pending, in the order of their visits. Upstream: Queue.sortQueues."""
-        busy = self._busy_children
-        for child in self._moved_children:
+        busy, moved = self._busy_children, self._moved_children
+        if len(busy) == 1 == len(moved) and busy[0].pending_size and busy[0] in moved and not self.own_order.queue_key:
+            return busy  # Its new key can wait until another child moves. Only a user's key is ever shown.
+        for child in moved:
             if child.key is not None:
                 del busy[0 if busy[0] is child else bisect_left(busy, child.key, key=_key_of)]
                 child.key = None
             if child.pending_size:
                 child.key = queue_key(child, self.sorts_by_priority)
                 insort(busy, child, key=_key_of)
-        self._moved_children.clear()
+        moved.clear()
         return busy
 
     def busy_leaves(self) -> list[Queue]:
@@ -320,7 +324,10 @@ class Queue(Copyable):
             _replace_report(self._app_priorities, app.reported_priority, app.priority)
             app.reported_priority = app.priority
             self._recount_priority()
+        elif self._has_reported:
+            return
         self._report_to_root()
+        self._has_reported = True
 
     def withdraw_priority(self, app: App) -> None:
         """Delete the report of an app that leaves."""
