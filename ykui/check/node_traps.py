@@ -225,8 +225,11 @@ def eviction_traps(scenario: Scenario, nodes: AllNodes) -> Iterator[Problem]:
             f"consolidation in the pool {pool} may evict {role}, {_HARM_OF_EVICTION[role]} with "
             f"karpenter.sh/do-not-disrupt. To try that, give --set {DO_NOT_DISRUPT}={role}"
         )
-        where = f"{'app' if len(lines) == 1 else 'apps'} {listing(list(lines))}"
-        yield Trap(next(iter(lines.values())), cause).located(scenario.file, where)
+        yield Trap(next(iter(lines.values())), cause).located(scenario.file, named_apps(list(lines)))
+
+
+def named_apps(ids: list[str]) -> str:
+    return f"{'app' if len(ids) == 1 else 'apps'} {listing(ids)}"
 
 
 def _consolidating_pool(pods: PodGroup, nodes: AllNodes) -> str | None:

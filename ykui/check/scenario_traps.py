@@ -17,10 +17,13 @@ from yksched.scenario.model import Scenario
 from yksched.scheduler.admission import ImpossibleQueueError, submit
 from yksched.scheduler.configuration import configure
 from yksched.scheduler.state.scheduler import Scheduler
+from yksched.units import HOUR
 from yksched.variants.daemon_sets import never_ends
 from ykui.check.config_traps import Trap, config_traps
-from ykui.check.node_traps import AllNodes, app_traps, eviction_traps, guarantee_traps, pool_traps
+from ykui.check.node_traps import AllNodes, app_traps, eviction_traps, guarantee_traps, named_apps, pool_traps
 from ykui.wording.text import amounts
+
+_NEARLY_A_DAY = 18 * HOUR
 
 
 def scenario_traps(scenario: Scenario) -> Iterator[Problem]:
@@ -44,11 +47,31 @@ def workload_traps(scenario: Scenario) -> Iterator[Problem]:
     scenario = with_kubernetes_defaults(scenario)
     nodes = AllNodes(scenario)
     yield from pool_traps(scenario)
+    yield from _deadlines_just_passed(scenario)
     yield from eviction_traps(scenario, nodes)
     for app in scenario.apps:
         for trap in (*app_traps(app, nodes), *_ranks_without_a_gang(app)):
             yield trap.located(scenario.file, f"app {app.id}")
     yield from _DryRun(scenario).traps()
+
+
+def _deadlines_just_passed(scenario: Scenario) -> Iterator[Problem]:
+    """An app that comes soon after its time of day was probably late, yet has nearly a day to spare."""
+    if not any(app.deadline and app.deadline.is_a_time_of_day for app in scenario.apps):
+        return
+    spared = []
+    for job in Simulation(evolve(scenario, nodes=(), events=())).workload.jobs.values():
+        deadline = job.spec.deadline
+        if deadline and deadline.is_a_time_of_day:
+            due = deadline.due(scenario.start, job.planned_at, job.planned_at)
+            if due - job.planned_at > _NEARLY_A_DAY:
+                spared.append(job)
+    if spared:
+        cause = (
+            "its deadline has just passed when it comes, so the next day's counts, and it will not seem late. "
+            "If it is late, give the deadline a date, or put the app 'after' one that came in time"
+        )
+        yield Trap(spared[0].spec.line, cause).located(scenario.file, named_apps([job.id for job in spared]))
 
 
 def _ranks_without_a_gang(app: AppGroup) -> Iterator[Trap]:

@@ -27,6 +27,10 @@ class Deadline(NamedTuple):
     def is_by_the_clock(self) -> bool:
         return not isinstance(self.when, int)
 
+    @property
+    def is_a_time_of_day(self) -> bool:
+        return isinstance(self.when, time)
+
     def due(self, start: datetime | None, planned_at: int, submitted_at: int) -> int:
         """As a time of the run. A time of day is the first such after `planned_at`, however late the app then came."""
         if isinstance(self.when, int):
