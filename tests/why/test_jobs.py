@@ -78,7 +78,7 @@ def test_a_long_chain_shows_its_ends_and_its_worst_link(why):
     [
         (job("a", queue="root.none.x"), [], "was rejected"),
         (job("a"), [{"at": "5s", "kill": "a"}], "was killed"),
-        (job("a", backoff_limit=0), [LOSE_N0], "failed when it lost a pod"),
+        (job("a", backoff_limit=0), [LOSE_N0], "failed when a/p-0 lost its node"),
         (job("a"), [LOSE_N0], "lost a pod that nothing replaced"),
         (job("a", None), [], "runs for ever"),
         (job("a", size=9), [], "has pods that can never start"),

@@ -102,8 +102,10 @@ def test_a_pool_at_its_limit_has_a_remedy(why):
 def test_an_evicted_driver_is_named_along_its_chain_with_the_way_to_protect_it(says):
     driver = pods("driver", 1, originator=True, until="executor")
     etl = app("etl", driver, pods("executor", 2, after="driver", duration="5m"))
-    scenario = keys(pool(16, consolidate=True), apps=[etl, app("report", pods("p", 1), after="etl")])
+    scenario = keys(pool(16, consolidate=True), apps=[etl, app("report", pods("p", 1), after="etl")], shim=True)
     text = says("report", "5m", scenario)
+    assert "It comes after etl, which failed when etl/driver-0 was evicted by consolidation." in text
+    assert "etl from +00:00:00, failed at +00:00:37:" in text
     assert "Consolidation evicted 2 pods of etl." in text
     assert "ykui diff SCENARIO --set do-not-disrupt=drivers+others" in text
     assert "Evictions" not in says("etl", "5s", scenario)

@@ -27,7 +27,9 @@ def _story(link: Link, clock: Clock) -> str:
     if link.submitted is None:
         return "not submitted"
     parts = [f"after a delay of {span(link.delay)}"] if link.delay else []
-    if link.finished is None:
+    if link.failed is not None:
+        parts.append(f"from {clock.short(link.submitted)}, failed at {clock.short(link.failed)}")
+    elif link.finished is None:
         parts.append(f"from {clock.short(link.submitted)}, not finished")
     else:
         parts.append(f"{clock.short(link.submitted)} to {clock.short(link.finished)}")
@@ -42,6 +44,8 @@ def _story(link: Link, clock: Clock) -> str:
 
 def _verdict(chain: list[Link]) -> str:
     slowest = slowest_link(chain)
+    if slowest is None and chain[-1].submitted is None:
+        return "So far no link has waited for room or lost work."
     if slowest is None:
         return "No link waited for room or lost work, so no other config would shorten the chain."
     lost = sum(link.lost_time for link in chain)

@@ -17,7 +17,6 @@ _FATES = {
     Fate.REJECTED: "was rejected",
     Fate.KILLED: "was killed",
     Fate.GANG_FAILED: "failed, as its hard gang timed out",
-    Fate.FAILED: "failed when it lost a pod",
     Fate.LOST_A_POD: "lost a pod that nothing replaced",
 }
 
@@ -26,7 +25,8 @@ def awaited_text(awaited: Awaited, subject: str = "It") -> str:
     """`subject` stands for the app that waits."""
     names, held_by = listing(awaited.unfinished), awaited.held_by
     is_only_one = awaited.unfinished == (held_by,)
-    fate = _FATES[awaited.fate]
+    loss = awaited.failure
+    fate = f"failed when {loss.pod} {ENDINGS[loss.why]}" if loss else _FATES[awaited.fate]
     if awaited.fate.is_final:
         cause = f", which {fate}" if is_only_one else f", and {held_by} {fate}"
         if held_by not in awaited.unfinished:

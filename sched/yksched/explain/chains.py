@@ -18,6 +18,7 @@ class Link(NamedTuple):
     delay: int  # From the end of the link before it.
     submitted: int | None
     finished: int | None
+    failed: int | None  # When the loss of a pod ended it.
     waited: int  # With a pod waiting. The shim's ticks are left out, as nothing can shorten them.
     cause: WaitCause | None  # The main one.
     lost_pods: int
@@ -66,6 +67,7 @@ def _link(job: Job, profile: WaitProfile, now: int, delay: int) -> Link:
         delay=delay,
         submitted=job.submit_at if job.submit_at <= now else None,
         finished=job.finished_at,
+        failed=job.failure.at if job.failure else None,
         waited=waited,
         cause=max(by_cause, key=by_cause.__getitem__, default=None),
         lost_pods=len(lost),

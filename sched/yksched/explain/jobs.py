@@ -30,6 +30,15 @@ class Fate(StrEnum):
 
 
 @frozen(kw_only=True)
+class FatalLoss:
+    cause: Fatal
+    at: int
+    pod: str
+    why: str
+    backoff_limit: int | None
+
+
+@frozen(kw_only=True)
 class Awaited:
     """The apps that must finish before an app is submitted."""
 
@@ -38,6 +47,7 @@ class Awaited:
     delay: int
     held_by: str  # The app along its chain that holds it up, and that waits for no other itself.
     fate: Fate  # Of that app.
+    failure: FatalLoss | None  # Likewise.
 
 
 @frozen(kw_only=True)
@@ -50,15 +60,6 @@ class Together:
     work: int | None  # How long they must. None if that is for ever, or until another group ends.
     idle: int  # How long some held a node and waited for the rest, up to `idle_since`.
     idle_since: int | None
-
-
-@frozen(kw_only=True)
-class FatalLoss:
-    cause: Fatal
-    at: int
-    pod: str
-    why: str
-    backoff_limit: int | None
 
 
 def awaited_of(workload: Workload, job: Job, *, has_settled: bool) -> Awaited | None:
@@ -74,6 +75,7 @@ def awaited_of(workload: Workload, job: Job, *, has_settled: bool) -> Awaited | 
         delay=job.spec.delay,
         held_by=held_by.id,
         fate=fate_of(workload, held_by, has_settled=has_settled),
+        failure=fatal_loss_of(held_by),
     )
 
 
