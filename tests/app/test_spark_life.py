@@ -29,3 +29,13 @@ async def test_an_apps_life_shows_its_stages_above_its_executors(size):
         columns = len(ui.screen.partition("stage sum  ")[2].partition("■ ")[0]) + 1
         assert "".join(dict.fromkeys(bar)) == "·■ □"
         assert [bar.count(symbol) for symbol in "·■□"] == [pytest.approx(columns / 5, abs=1)] * 3
+
+
+@in_a_loop
+async def test_an_app_that_lost_its_driver_is_not_listed_as_completed():
+    etl = app("etl", pods("driver", 1, originator=True, until="executor"), pods("executor", 1, duration="1h"))
+    lost_driver = scenario(nodes=[node("a", 2)], apps=[etl], events=[{"at": "1m", "remove_node": "a"}], shim=True)
+    async with driving(Player(RunSetup(lost_driver, paused=True))) as ui:
+        await ui.press_in_turn("end", "4")
+        await ui.sees("Failed")
+        assert ui.row("etl")[:2] == ["etl", "Failed"]

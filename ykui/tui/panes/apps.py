@@ -163,7 +163,7 @@ def _record_of_gone_app(job: Job, age: int) -> _AppRecord:
     assert job.admission is not None
     if job.admission.refusal:
         state = "Rejected"
-    elif job.failed:
+    elif job.failed or job.failure:  # YuniKorn calls an app Completed even if it lost its driver.
         state = "Failed"
     else:
         state = "Completed"
