@@ -109,3 +109,8 @@ def test_the_cause_of_a_failure(why):
     cause = "failed at +00:00:30.000, when x/p-0 lost its node. Its backoff_limit allows 0 lost pods."
     assert f"It {cause}" in why(apps, "x", events=[LOSE_N0])
     assert f"Its app {cause}" in why(apps, "x/p-1", events=[LOSE_N0])
+
+
+def test_a_jobs_name_leads_to_its_run(ykui, write):
+    file = write("s.yaml", scenario_text(nodes=[node("n0", 2)], apps=[job("etl-3f9a1c2e77b0")]))
+    assert "did you mean 'etl-3f9a1c2e77b0'?" in ykui("why", file, "etl").err

@@ -31,7 +31,7 @@ from yksched.explain.jobs import awaited_of, fatal_loss_of, together_of
 from yksched.explain.nodes import above_largest_node
 from yksched.explain.past import PodPast
 from yksched.explain.preemption import Preemption, StuckHolder, why_no_preemption
-from yksched.reading.scalars import suggestion
+from yksched.reading.scalars import did_you_mean, suggestion
 from yksched.rules.quirks import Quirk
 from yksched.scenario.apps import PodGroup
 from yksched.scheduler.predicates import Veto
@@ -305,6 +305,8 @@ def _hint(workload: Workload, name: str) -> str:
             names += group.pod_names(job.id, range(min(group.count, _PODS_TO_SUGGEST_FROM)))
     if not names:
         return ""
+    if run := next((each for each in workload.jobs if each.startswith(f"{name}-")), None):  # A run of that job.
+        return did_you_mean(run)
     if "/" not in name and (similar_app := suggestion(name, list(workload.jobs)[:_APPS_TO_SUGGEST_FROM])):
         return similar_app
     return suggestion(name, names) or f"; pods have names like '{names[0]}'"
