@@ -182,3 +182,15 @@ def test_a_chain_may_be_longer_than_pythons_stack(order):
 )
 def test_faults(imported, write, main, cause):
     assert cause in " ".join(imported.error(write("w.yaml", yaml.safe_dump(workflow(main)))).split())
+
+
+def test_a_spark_job_with_a_generated_name_is_called_after_its_step(order):
+    job = {
+        "apiVersion": "sparkoperator.k8s.io/v1beta2",
+        "kind": "SparkApplication",
+        "metadata": {"generateName": "agg-"},
+        "spec": {"type": "Scala", "driver": {"cores": 1}, "executor": {"cores": 1, "instances": 2}},
+    }
+    spark = {"name": "spark", "resource": {"action": "create", "manifest": yaml.safe_dump(job)}}
+    main = steps([step("daily", "spark")], [step("weekly", "spark")])
+    assert order(workflow(main, spark)) == {"daily": "", "weekly": "daily"}

@@ -115,7 +115,9 @@ def group_by_app(all_pods: list[Pods], settings: ShimSettings, draft: Draft) -> 
         if owner is None:
             yield from _unless_in_dump(Members(app_id, members), in_dump, draft)
         elif SPARK_APP_ID in app_id:
-            yield Members(_claim(app_id.replace(SPARK_APP_ID, owner.name), owner, taken), members)
+            # A generateName is the same in every run of a workflow, but the step's name is not.
+            name = owner.step.name if owner.step and not owner.metadata["name"] else owner.name
+            yield Members(_claim(app_id.replace(SPARK_APP_ID, name), owner, taken), members)
         elif app_id.endswith(UNIQUE_ENDING) and not (owner.step and owner.kind == step_pods.KIND):
             yield from _one_app_for_each_pod(app_id, owner, members, taken, draft)
         else:

@@ -201,7 +201,7 @@ def _description(plan: PoolPlan, kind: NodeKind, pool: NodeGroup) -> str:
     elif bounds.max != NO_MAX:
         text = f"{pool.name} has {bounds.min} to {plural(bounds.max, 'node')}"
     else:
-        text = f"{pool.name} launches nodes"
+        text = f"The pool {pool.name} launches nodes"
     first = kind.types[0]
     if len(kind.types) > 1:
         text += f" of {plural(len(plan.types), 'type')}"
