@@ -140,3 +140,17 @@ async def test_the_preview_of_a_decision_tells_how_its_app_stands():
 )
 def test_a_long_name_of_a_pod_keeps_its_app(width, shown):
     assert cut("ingest-114/executor-5", width, keep_end=True) == shown
+
+
+@in_a_loop
+async def test_apps_show_their_deadlines():
+    def job(name, duration, deadline):
+        return app(name, pods("p", 1, duration=duration), deadline=deadline)
+
+    apps = [job("quick", "1m", "02:05"), job("slow", "1h", "02:05"), job("open", "1h", "04:00")]
+    built = scenario(start="2026-03-04 02:00 UTC", nodes=[node("n", 4)], apps=apps)
+    async with driving(Player(RunSetup(built, paused=True))) as ui:
+        await ui.answer("g", "10m")
+        await ui.press_in_turn("escape", "4")
+        await ui.sees("02:05:00 met", "02:05:00 late")
+        assert "late" in ui.row("slow") and "met" in ui.row("quick") and "04:00:00" in ui.row("open")

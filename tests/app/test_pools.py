@@ -48,3 +48,4 @@ async def test_a_consolidation_shows_in_the_nodes_the_map_and_the_history():
         await ui.sees("! reserved, cordoned or going")
         await ui.press_in_turn("8")
         await ui.sees("▼ eviction")
+        assert "▼" in ui.screen.splitlines()[-2]  # The timeline.

@@ -12,6 +12,7 @@ from ykui.playback.cursor import START, Cursor
 
 class MarkKind(Enum):
     PREEMPTION = auto()
+    EVICTION = auto()
     REJECTION = auto()
     DIVERGENCE = auto()
 
@@ -54,9 +55,10 @@ class Axis:
         return Goal("now" if self.measures_time else "decision_count", measure)
 
     def marks(self) -> dict[int, Mark]:
-        """The marks by column. In one column, the divergence hides a rejection, which hides a preemption."""
+        """The marks by column. In one column, a later `MarkKind` hides an earlier one."""
         index = self._cursor.index
         marks = self.marks_of(MarkKind.PREEMPTION, index.preemptions)
+        marks |= self.marks_of(MarkKind.EVICTION, index.evictions)
         marks |= self.marks_of(MarkKind.REJECTION, index.rejections)
         if index.divergence is not None:
             marks |= self.marks_of(MarkKind.DIVERGENCE, [index.divergence])

@@ -47,6 +47,7 @@ class _DecisionIndex:
     def __init__(self, time_machine: TimeMachine, golden: list[Decision] | None) -> None:
         self.divergence: int | None = None  # The number of the first decision that differs from the golden.
         self.preemptions: list[int] = []  # Numbers of decisions, in order.
+        self.evictions: list[int] = []
         self.rejections: list[int] = []
         self._time_machine = time_machine
         self._golden = golden
@@ -83,6 +84,8 @@ class _DecisionIndex:
                 self._queue_of_app[decision.subject] = decision.queue
             elif decision.op is Op.PREEMPT:
                 self.preemptions.append(number)
+            elif decision.op is Op.EVICT:
+                self.evictions.append(number)
             elif decision.op is Op.REJECT:
                 self.rejections.append(number)
         if self._golden is not None and self.divergence is None:

@@ -21,7 +21,7 @@ from ykui.wording.text import harmless
 _LONGEST_ANSWER = 1024
 _DIFF_STYLES = {"+": "$success", "-": "$error", "@": "$secondary"}
 _LEGEND = {
-    "▲ ⊘": "On the timeline: a preemption, a rejection",
+    "▲ ▼ ⊘": "On the timeline: a preemption, an eviction, a rejection",
     "✗ ≠": "A difference from the golden, or from the other run",
     "~ < >": "In Compare: changed, only on the left, only on the right",
     "tried": "The apps/nodes that YuniKorn visits in the cycle",

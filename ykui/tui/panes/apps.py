@@ -6,6 +6,7 @@ from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
 from yksched.resources import Amounts
 from yksched.results.model import AppResult, Outcome, Wait
+from yksched.scheduler.state.asks import NEVER
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing, Subject
@@ -27,6 +28,7 @@ from ykui.tui.widgets.table_model import (
     toned_column,
 )
 from ykui.tui.widgets.theme import Tone, Toned
+from ykui.wording.clock import Clock
 from ykui.wording.results import wait_text
 from ykui.wording.text import span
 
@@ -38,6 +40,7 @@ _STATE_TONES = {
     "Failed": Tone.BAD,
     "Rejected": Tone.BAD,
 }
+_DEADLINE_VERDICTS = {None: ("", Tone.PLAIN), False: (" met", Tone.GOOD), True: (" late", Tone.BAD)}
 
 
 @frozen(kw_only=True)
@@ -53,6 +56,8 @@ class _AppRecord:
     usage: Amounts = field(factory=dict)
     waited: Wait | None = None  # The mean wait of its pods. This and the next are unknown for a real cluster.
     ran: int | None = None  # From the start of its first pod.
+    due: int | None = None
+    is_late: bool | None = None  # None while its deadline may still be met.
 
 
 def _waited_cell(app: _AppRecord) -> Toned:
@@ -78,10 +83,20 @@ _COLUMNS: tuple[Column[_AppRecord], ...] = (
 )
 
 
-def _table(records: LazyList[_AppRecord]) -> TableModel[_AppRecord]:
+def _due_column(clock: Clock) -> Column[_AppRecord]:
+    def cell(app: _AppRecord) -> Toned:
+        if app.due is None:
+            return Toned("")
+        verdict, tone = _DEADLINE_VERDICTS[app.is_late]
+        return Toned(clock.short(app.due) + verdict, tone)
+
+    return Column(Heading("due"), cell, sort_key=lambda app: NEVER if app.due is None else app.due)
+
+
+def _table(records: LazyList[_AppRecord], *more_columns: Column[_AppRecord]) -> TableModel[_AppRecord]:
     return TableModel(
         records,
-        _COLUMNS,
+        _COLUMNS + more_columns,
         subject=lambda app: Subject("app", app.id),
         searched_text=lambda app: f"{app.id} {app.state} {app.queue} {app.user}",
         when_empty="No app has been submitted.",
@@ -104,7 +119,8 @@ class AppsRequest(TableRequest):
             job = in_order[index]
             return _with_result(_record_of_run(simulation, job), results.get(job.id), simulation.now)
 
-        return evolve(_table(LazyList(len(in_order), record)), version=result_cache(state).version)
+        due = [_due_column(state.clock)] if any(job.spec.deadline for job in in_order) else []
+        return evolve(_table(LazyList(len(in_order), record), *due), version=result_cache(state).version)
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
         return update_result(state, keep_going)
@@ -133,11 +149,12 @@ class AppsRequest(TableRequest):
 def _with_result(record: _AppRecord, result: AppResult | None, now: int) -> _AppRecord:
     if result is None:
         return record
+    record = evolve(record, waited=result.wait, due=result.due_ms, is_late=result.is_late)
     # The results do not say when the last pod of a failed app ended.
     if result.started_ms is None or result.outcome is Outcome.FAILED:
-        return evolve(record, waited=result.wait)
+        return record
     end = now if result.finished_ms is None else result.finished_ms
-    return evolve(record, waited=result.wait, ran=end - result.started_ms)
+    return evolve(record, ran=end - result.started_ms)
 
 
 def _record_of_run(simulation: Simulation, job: Job) -> _AppRecord:

@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from yksched.decisions import Op
 from yksched.engine.time_machine import TimeMachine
 from yksched.explain.work.causes import Work
+from yksched.files import MIB
 from ykui.live.view import ClusterFeedState, ClusterView
 from ykui.playback.run import RunState
 from ykui.playback.state import FeedState, KeepGoing
@@ -26,7 +27,7 @@ from ykui.tui.widgets.request import PaneRequest
 from ykui.tui.widgets.theme import Tone, decision_tone
 from ykui.wording import accounts
 from ykui.wording import results as tables
-from ykui.wording.text import brief, plural, rounded
+from ykui.wording.text import brief, plural, rounded, three_digits
 from ykui.wording.work import cycles_text, method
 
 _NO_CYCLES = "YuniKorn does not report single cycles. Press f to fork, and see those of the simulator."
@@ -132,8 +133,9 @@ def _machine_facts(time_machine: TimeMachine | None = None) -> list[str]:
     collections = " / ".join(f"{generation['collections']:,}" for generation in gc.get_stats())
     facts = [f"ykui's memory: {memory}B. Its garbage collections, young to old: {collections}."]
     if time_machine is not None:
-        size = rounded("memory", sum(checkpoint.size for checkpoint in time_machine.checkpoints))
-        facts.append(f"To go back in time, it keeps {plural(len(time_machine.checkpoints), 'checkpoint')} in {size}B.")
+        size = three_digits(sum(checkpoint.size for checkpoint in time_machine.checkpoints) / MIB)
+        checkpoints = plural(len(time_machine.checkpoints), "checkpoint")
+        facts.append(f"To go back in time, it keeps {checkpoints} in {size}MiB.")
     return facts
 
 

@@ -22,6 +22,7 @@ from ykui.wording.text import compact, span
 
 _MARKS = {
     MarkKind.PREEMPTION: Toned("▲", Tone.BAD),
+    MarkKind.EVICTION: Toned("▼", Tone.BAD),
     MarkKind.REJECTION: Toned("⊘", Tone.WARN),
     MarkKind.DIVERGENCE: Toned("✗", Tone.BAD),
 }
