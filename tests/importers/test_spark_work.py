@@ -8,7 +8,7 @@ import pytest
 
 from tests.importers.objects import MI, size, sizes
 from tests.support.spark_logs import HOUR, Log
-from yksched import Op, Simulation
+from yksched import Op, Simulation, load_scenario
 from yksched.results.sources import simulate
 from yksched.scenario.spark import Dynamic, Stage, Tasks
 from ykui.importers.spark_logs.tasks import condensed
@@ -262,3 +262,28 @@ def test_a_random_id_gives_way_to_the_jobs_name(imported, write, name, spark_id,
     log = Log(name, settings=ONE, App_ID=spark_id).executor(1, at=5).end(60)
     (job,) = imported.files(write("job", str(log)), *NODES, "--deadline", f"{spark_id}=2h").apps
     assert (job.id, job.deadline.when) == (app, 7_200_000)
+
+
+BUDGET = """
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{name: keep, namespace: {namespace}}}
+spec: {{minAvailable: {least}, selector: {{matchLabels: {{{labels}}}}}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("namespace", "labels", "least", "evictable"),
+    [
+        ("default", "spark-role: driver", 1, [False, True]),
+        ("default", "", 2, [True, True]),
+        ("default", "", 3, [False, False]),
+        ("other", "", 3, [True, True]),
+    ],
+)
+def test_a_disruption_budget_holds_for_a_logged_job(ykui, write, tmp_path, namespace, labels, least, evictable):
+    log = begun({"executor.instances": 2}).executor(2, at=5).end(60)
+    budget = write("budget.yaml", BUDGET.format(namespace=namespace, labels=labels, least=least))
+    said = ykui("import", write("job", str(log)), budget, *NODES, "-o", tmp_path / "s.yaml").out
+    assert [pods.evictable for pods in load_scenario(tmp_path / "s.yaml").apps[0].pods] == evictable
+    assert ("PodDisruptionBudgets that select no pod: keep" in said) == (namespace == "other")

@@ -62,6 +62,13 @@ def _held_by(cluster: Cluster, budget: Manifest, selected: Sequence[Pods]) -> li
     if len(held) < len(selected):
         remark = "Budgets that allow some disruption. They only slow a node's draining, so their pods are evictable"
         cluster.notes.omit(remark, budget.name, touches=COST)
-    if not selected:
-        cluster.notes.skip("PodDisruptionBudgets that select no pod", budget.name)
+    if selected:
+        cluster.used_budgets.add((budget.namespace, budget.name))
     return held
+
+
+def note_unused_budgets(cluster: Cluster) -> None:
+    """Call it when all pods have been made. Those of a table or a scenario have no labels to select."""
+    for budget in cluster.budgets:
+        if (budget.namespace, budget.name) not in cluster.used_budgets:
+            cluster.notes.skip("PodDisruptionBudgets that select no pod", budget.name)

@@ -39,6 +39,7 @@ class Cluster:
         self.workflow_templates: dict[tuple[str, str], Manifest] = {}
         self.called_templates: set[tuple[str, str]] = set()
         self.budgets: list[Manifest] = []  # PodDisruptionBudgets
+        self.used_budgets: set[tuple[str, str]] = set()  # Those that select a pod, by namespace and name.
         self.identical_pods: dict[Hashable, object] = {}  # The cache of `read_once`.
 
     @cached_property

@@ -9,7 +9,7 @@ from yksched.scenario.apps import MAX_APPS
 from ykui.importers.clock import date_of
 from ykui.importers.draft import Draft, Options
 from ykui.importers.kubernetes.apps import add_apps
-from ykui.importers.kubernetes.budgets import under_budgets
+from ykui.importers.kubernetes.budgets import note_unused_budgets, under_budgets
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.kinds import CLUSTER_KINDS, MANIFEST_KINDS, WORKLOAD_KINDS, WRAPPER_KINDS
 from ykui.importers.kubernetes.ownership import without_overlap
@@ -141,6 +141,7 @@ def _add_workloads(cluster: Cluster, manifests: list[Manifest]) -> None:
     all_pods += _pods_of(cluster, made)
     if all_pods:
         add_apps(cluster, under_budgets(cluster, all_pods), now)
+    note_unused_budgets(cluster)
     cluster.identical_pods.clear()  # It holds on to the parsed inputs.
 
 

@@ -13,6 +13,7 @@ from yksched.reading.items import Item
 from yksched.scenario.apps import PodGroup
 from ykui.importers.history.model import Fate, ObservedApp, ObservedPod, observed_app
 from ykui.importers.kubernetes.apps import AppBuilder, Members
+from ykui.importers.kubernetes.budgets import under_budgets
 from ykui.importers.kubernetes.pods import Pods, make_pods
 from ykui.importers.kubernetes.workloads.spark import (
     CLIENT_DRIVER,
@@ -107,6 +108,7 @@ class _Job:
         driver = self._template("driver", {}) if self._has_driver_pod(conf) else None
         if driver is None and not executors:
             return None
+        driver, templates = self._under_budgets(driver, templates, conf.first_executors() or 1)
         work = LoggedWork(self._log, conf, executors, {each: _group_of(pods) for each, pods in templates.items()})
         groups = work.groups(ended)
         self._note_what_is_known(conf, has_work=bool(groups), has_executors=bool(executors))
@@ -126,6 +128,14 @@ class _Job:
             is_whole=bool(self._log.events("ApplicationEnd")),
             startup=work.startup if groups else None,
         )
+
+    def _under_budgets(
+        self, driver: Pods | None, templates: dict[int, Pods], executors: int
+    ) -> tuple[Pods | None, dict[int, Pods]]:
+        """A PodDisruptionBudget counts the job's pods together."""
+        counted = [pods.changed(count=executors) for pods in templates.values()] + ([driver] if driver else [])
+        judged = [pods.changed(count=1) for pods in under_budgets(self._builder.cluster, counted)]
+        return judged.pop() if driver else None, dict(zip(templates, judged, strict=True))
 
     def _note_what_is_known(self, conf: SparkConf, *, has_work: bool, has_executors: bool) -> None:
         notes = self._notes
