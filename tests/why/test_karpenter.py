@@ -99,6 +99,11 @@ def test_a_pool_at_its_limit_has_a_remedy(why):
     assert remedy["starts_at"] == 72_000
 
 
+def test_the_remedy_for_a_limit_can_be_written_into_the_node_pool(says):
+    scenario = keys(pool(limits={"vcore": 24}), apps=[job("x", 3, count=8)])
+    assert "ykui edit NODEPOOL --set nodes.work.limits.vcore=28" in says("x/p-7", "1m", scenario)
+
+
 def test_an_evicted_driver_is_named_along_its_chain_with_the_way_to_protect_it(says):
     driver = pods("driver", 1, originator=True, until="executor")
     etl = app("etl", driver, pods("executor", 2, after="driver", duration="5m"))

@@ -1,5 +1,6 @@
 """Remedies as text and as JSON: what to change, when the pod or the app then starts, and who pays."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,9 +15,20 @@ from yksched.explain.remedies.node_changes import AddNodes, EnlargeNode, RaisePo
 from yksched.explain.remedies.queue_changes import AllowMoreApps, QueueChange, RaiseGuarantee, RaiseMaximum, SetProperty
 from yksched.resources import Resource
 from yksched.scenario.writing import event_to_data
+from yksched.units import quantity_text
 from ykui.wording.clock import Clock
 from ykui.wording.terms import quantities, quantity, quirk_line
-from ykui.wording.text import Section, SectionKind, amounts, edit_command, listing, plural, section, span
+from ykui.wording.text import (
+    Section,
+    SectionKind,
+    amounts,
+    edit_command,
+    listing,
+    plural,
+    section,
+    set_arguments,
+    span,
+)
 
 _LOSSES_SHOWN = 3
 
@@ -38,6 +50,8 @@ def remedy_lines(remedies: Remedies, clock: Clock) -> list[str]:
         outcome = _outcome(remedy, remedies, clock) + _finish(remedy.finish, clock)
         lines.append(f"{number}. {change} {outcome} {_who_pays(remedy, clock)}")
         if command := _edit_command(remedy):
+            lines.append(f"     {command}")
+        if command := _pool_command(remedy):
             lines.append(f"     {command}")
     if not remedies.done:
         return [*lines, "Trying changes on a copy of the run…"]
@@ -90,6 +104,16 @@ def _remedy_json(remedy: Remedy, now: int, clock: Clock) -> dict[str, Any]:
 
 def _edit_command(remedy: Remedy) -> str | None:
     return edit_command(remedy.edit.overrides, remedy.edit.file) if remedy.edit else None
+
+
+def _pool_command(remedy: Remedy) -> str | None:
+    overrides = {
+        f"nodes.{change.pool}.limits.{name}": quantity_text(name, limit)
+        for change in remedy.changes
+        if isinstance(change, RaisePoolLimits)
+        for name, limit in change.new.items()
+    }
+    return shlex.join(["ykui", "edit", "NODEPOOL", *set_arguments(overrides)]) if overrides else None
 
 
 def _instruction(change: Change) -> str:
