@@ -133,6 +133,11 @@ def test_a_ray_job_without_a_submitter_stays_too(imported):
     assert app.finished_ms == about(6 * MINUTE)
 
 
+def test_what_a_ray_job_would_lose_with_its_head_is_a_caveat(case):
+    caveats = case("ray-ttl.yaml", f"{NODE} --duration 5m").caveats
+    assert any("not set back when it loses its head" in caveat.text for caveat in caveats)
+
+
 def test_spark_with_a_local_master_is_one_pod(case):
     result = simulate(case("spark-driver-only.yaml", f"{NODE} --duration 5m"))
     (app,) = result.apps.values()

@@ -15,7 +15,7 @@ from yksched.units import SECOND
 from ykui.importers.kubernetes.cluster import Cluster
 from ykui.importers.kubernetes.gangs import task_group
 from ykui.importers.kubernetes.pods import Pods, Template, make_pods, read_partial_template, read_template
-from ykui.importers.notes import KnownFields
+from ykui.importers.notes import PREEMPTIONS, KnownFields
 from ykui.kubernetes.metadata import TASK_GROUP_NAME, TASK_GROUPS, YUNIKORN
 from ykui.kubernetes.objects import Manifest
 from ykui.kubernetes.requests import Container, sized_container
@@ -109,6 +109,7 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
         return
     groups = _cluster_groups(cluster, job, spec["rayClusterSpec"].required())
     _JOB_FIELDS.report_others(spec, notes, job.title)
+    notes.assume("A RayJob's work is not set back when it loses its head or workers", job.name, touches=PREEMPTIONS)
 
     # The gang has a placeholder for the submitter in every mode, also in those with no such pod.
     mode = spec["submissionMode"].choice("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
