@@ -216,6 +216,14 @@ def test_a_type_without_a_price_replaces_only_a_larger_node(cores, launched):
     assert Run(unpriced, pool(4, sizes=(4,), consolidate=True), apps=[job("x", 1)]).launched == launched
 
 
+def test_pools_take_turns_with_their_candidates():
+    """Neither of work's first two can go. Its third could, but other's only node has had its turn by then."""
+    pools = pool(16, 16, 16, consolidate=True), pool(8, name="other", consolidate=True)
+    sizes = {"work-0": (16, 1), "work-1": (16, 1), "work-2": (2, 3), "other-0": (1, 7)}
+    apps = [job(name, cores, count=count, running_on=name) for name, (cores, count) in sizes.items()]
+    assert Run(*pools, apps=apps).tainted[0] == (25, "other-0")
+
+
 def test_several_nodes_are_replaced_by_one_if_the_budget_allows():
     run = Run(pool(8, 8, consolidate=True, budget=2), apps=one_on_each())
     assert (run.tainted, run.launched) == ([(25, "work-0"), (25, "work-1")], [(25, "m2")])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Final, NamedTuple
 
 from yksched.cluster.karpenter.catalogue import cost_of
@@ -77,10 +76,10 @@ def single(state: State, candidates: Sequence[Claim]) -> Choice | None:
     by_pool: dict[NodePool, list[Claim]] = {}
     for claim in candidates:
         by_pool.setdefault(claim.pool, []).append(claim)
-    for claims in zip_longest(*by_pool.values()):
-        for claim in claims:
-            if claim is not None and (state.is_plain or _may_save(state, claim)):
-                choice = judge(state, [claim])
+    for turn in range(max(map(len, by_pool.values()), default=0)):
+        for claims in by_pool.values():
+            if turn < len(claims) and (state.is_plain or _may_save(state, claims[turn])):
+                choice = judge(state, [claims[turn]])
                 if isinstance(choice, Choice):
                     return choice
     return None
