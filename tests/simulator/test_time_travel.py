@@ -112,3 +112,10 @@ def test_a_tie_between_apps_is_said_to_be_settled_by_name():
     cursor.go_to(END)
     said = explained(cursor, Subject("pod", "x/p-0"))
     assert "The real scheduler would choose at random" in str(said)
+
+
+def test_an_app_that_comes_back_is_not_copied_until_its_last_pods_have_ended():
+    waves = [pods(f"wave-{number}", 1, delay=f"{5 * number}m", duration="1m") for number in range(3)]
+    simulation = Simulation(scenario(nodes=[node("n", 1)], apps=[app("x", *waves)]))
+    is_active = ["x" in simulation.workload.active_jobs for each in simulation.run() if each.state == "Completed"]
+    assert is_active == [True, True, False]

@@ -148,7 +148,8 @@ class Workload(Copyable):
             self.gang_gathered(job)
         elif state in (State.COMPLETED, State.FAILED):
             remove_app(self.scheduler, self.scheduler.apps[job.id])
-            if not job.pods:
+            # One that will get more pods stays active, or all its groups would be copied each time that it comes back.
+            if not job.pods and (not job.groups_left or job.is_given_up):
                 self._deactivate(job)
 
     def note_if_finished(self, job: Job) -> None:
