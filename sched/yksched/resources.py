@@ -99,6 +99,14 @@ def fits(request: Amounts, room: Amounts) -> bool:
     return True
 
 
+def first_lacking(request: Resource, room: Resource) -> str | None:
+    """The first type for which the request does not fit."""
+    for name, amount in request.items():
+        if amount > room.get(name, 0) and amount > 0:
+            return name
+    return None
+
+
 def within(request: Amounts, limit: Amounts | None) -> bool:
     """The test for quotas. A type that is missing from `limit` is unlimited."""
     if limit is not None:

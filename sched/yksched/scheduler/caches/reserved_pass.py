@@ -33,8 +33,7 @@ def fast_reserved_pass(cycle: Cycle, leaves: list[Queue]) -> bool:
     """Returns whether a leaf ended the cycle."""
     census = cycle.scheduler.caches.census
     skipped = census.skip_leaves(cycle, leaves) if cycle.scheduler.caches.skips_visits else 0
-    for index in range(skipped, len(leaves)):
-        leaf = leaves[index]
+    for leaf in leaves[skipped:]:
         if not leaf.reserving:
             continue
         tally = leaf.memo.reserved_tally

@@ -18,7 +18,7 @@ from yksched.scheduler.state.asks import Ask, Shape
 from yksched.scheduler.state.nodes import Node, NodeCollection, SizeClass
 
 _MOST_RANKED: Final = 400_000  # Nodes, in all kept rankings together.
-_FEW_NODES: Final = 16  # So many open nodes are cheaper to rank afresh.
+_FEW_NODES: Final = 16  # So many are cheaper to look at afresh.
 
 # The nodes before this score and name refused the shape, when the nodes had this version.
 _Bookmark = tuple[float, str, int]
@@ -139,6 +139,8 @@ class WalkCache:
         """Where the walk must start: at the bookmark, or at a node before it that has changed and now has room."""
         nodes = self.nodes
         score, name, version = self._bookmarks.pop(ask.template.shape)
+        if nodes.version - version > _FEW_NODES + bisect_left(nodes.open, (score, name)):
+            return 0  # That many changes cost more than the walk.
         for node in nodes.changed_since(version):
             is_before = node.score < score or (node.score == score and node.name < name)
             if is_before and node.is_open and not node_veto(node, ask):
