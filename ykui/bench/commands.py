@@ -14,7 +14,7 @@ from yksched.errors import InputError
 from yksched.trace import read_trace
 from ykui.bench.large_dump import large_dump
 from ykui.bench.operations import Facts, Operation, WrongOutcomeError, require
-from ykui.bench.shapes import wide_config
+from ykui.bench.shapes import job_table, wide_config
 from ykui.bench.workloads import digest, recorded_digest, workload_text
 
 # The command line that starts an installation of ykui, before any of ykui's own arguments.
@@ -112,6 +112,19 @@ class ImportDump(MeasuredCommand):
         super().__init__(program, arguments, expected=f"{self.PODS:,} pods")
         with (self.folder / "dump.json").open("w") as stream:
             json.dump(large_dump(self.NODES, self.PODS), stream, indent=2)  # A real dump is indented too.
+
+
+class ImportTable(MeasuredCommand):
+    """Times `ykui import` on a table of past jobs, with the replay that compares their starts with ours."""
+
+    JOBS = 10_000
+
+    def __init__(self, program: Program = THIS_YKUI) -> None:
+        columns = "app=job,at=at,started=started,ended=ended,pods=pods,cpu=cpu,namespace=team"
+        nodes = "count=24,cpu=16,memory=64Gi"
+        arguments = ["import", "jobs.csv", "--map", columns, "--nodes", nodes, "-o", "jobs.yaml", "--force"]
+        super().__init__(program, arguments, expected=f"{self.JOBS:,} apps")
+        (self.folder / "jobs.csv").write_text(job_table(self.JOBS), encoding="utf-8")
 
 
 class CheckWideConfig(MeasuredCommand):

@@ -1,10 +1,11 @@
-"""Seeded scenarios of any size, in the shapes that real clusters have. The size is the number of apps.
+"""Seeded scenarios, configs and tables of any size, in the shapes that real clusters have.
 
-The cluster grows with its apps, so ten times the size is about ten times the decisions.
+The size of a scenario is its number of apps. The cluster grows with its apps, so that it stays as full.
 """
 
 import math
 from collections.abc import Callable
+from datetime import UTC, datetime
 from random import Random
 from typing import NamedTuple
 
@@ -258,3 +259,17 @@ def wide_config(leaves: int) -> Data:
         limits = [{"users": [user], "maxresources": {"vcore": 20}} for user in users]
         parents[team // 20]["queues"].append({"name": f"team-{team}", "limits": limits})
     return _config(parents)
+
+
+def job_table(jobs: int) -> str:
+    """A week of past jobs as CSV, with the times at which each was submitted, started and ended."""
+    dice = Dice("table")
+    monday = datetime(2026, 3, 2, tzinfo=UTC).timestamp()
+    lines = ["job,at,started,ended,pods,cpu,team"]
+    for number, at in enumerate(sorted(dice.randrange(7 * 24 * 3600) for _ in range(jobs))):
+        started = at + dice.randrange(40)
+        ended = started + 5 + round(dice.lognormvariate(6, 1))
+        times = ",".join(datetime.fromtimestamp(monday + time, UTC).isoformat() for time in (at, started, ended))
+        size = f"{dice.pod_count(1, most=8)},{dice.choice([1, 2, 4])}"
+        lines.append(f"job-{number},{times},{size},team-{dice.randrange(20)}")
+    return "\n".join(lines)

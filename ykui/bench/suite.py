@@ -10,7 +10,7 @@ from attrs import frozen
 from yksched.scenario.reading import scenario_from_data
 from yksched.scheduler.caches.switches import Shortcuts
 from ykui import shipped
-from ykui.bench.commands import CheckWideConfig, ImportDump, Program, RunCommand, StartUp
+from ykui.bench.commands import CheckWideConfig, ImportDump, ImportTable, Program, RunCommand, StartUp
 from ykui.bench.elastic_day import elastic_day
 from ykui.bench.operations import (
     FailingCycle,
@@ -133,6 +133,7 @@ def _steps_back() -> Iterator[Benchmark]:
 def _commands() -> Iterator[Benchmark]:
     yield Benchmark("start-up", StartUp, counts_allocations=False, as_command=StartUp)
     yield Benchmark("import-dump", ImportDump, samples=3, counts_allocations=False, as_command=ImportDump)
+    yield Benchmark("import-table", ImportTable, samples=3, counts_allocations=False, as_command=ImportTable)
     yield Benchmark("check-wide", CheckWideConfig, samples=5, counts_allocations=False, as_command=CheckWideConfig)
 
 
