@@ -65,6 +65,7 @@ class _Direction(NamedTuple, Generic[Change]):
     scenario: Scenario
     decisions: list[Decision]
     apply: Callable[[Scenario, Change], Scenario]
+    seconds: float
 
 
 class Trials(Generic[Change]):
@@ -78,8 +79,8 @@ class Trials(Generic[Change]):
         undo: Callable[[Scenario, Change], Scenario],
         budget: Budget,
     ) -> None:
-        self._making = _Direction(before.scenario, before.decisions + before.later_decisions, make)
-        self._undoing = _Direction(after.scenario, after.decisions + after.later_decisions, undo)
+        self._making = _Direction(before.scenario, before.decisions + before.later_decisions, make, before.seconds)
+        self._undoing = _Direction(after.scenario, after.decisions + after.later_decisions, undo, after.seconds)
         self._budget = budget
         self._runs = 0
 
@@ -125,7 +126,8 @@ class Trials(Generic[Change]):
 
     def _findings_in_groups(self, changes: Sequence[Change]) -> Iterator[tuple[int, Effect]]:
         suspects = list(changes)
-        for direction in (self._making, self._undoing):
+        # Most causes show in both directions, and are bisected in the first.
+        for direction in sorted((self._making, self._undoing), key=lambda each: each.seconds):
             for cause in self._causes_among(suspects.copy(), direction):
                 suspects.remove(cause)
                 yield changes.index(cause), Effect.CHANGES_DECISIONS

@@ -103,7 +103,7 @@ def _summary(runs: Sequence[ReportedRun]) -> list[str]:
     def table(of: Callable[[ReportedRun], accounts.Table]) -> list[str]:
         return _table_if_any(_joined({run.label: of(run) for run in runs}))
 
-    deadlines = _sentences(runs, lambda run: accounts.deadlines_sentence(run.result, run.clock, "In all"))
+    deadlines = _sentences(runs, lambda run: accounts.deadlines_met(run.result, run.clock))
     deadlines += table(lambda run: accounts.deadline_table(run.result, run.clock))
     waits = table(lambda run: _queue_table(run, runs))
     waits += _sentences(runs, lambda run: results.lost_work_sentence(run.result))

@@ -24,7 +24,12 @@ class Table(NamedTuple):
 
 
 def deadlines_sentence(result: Result, clock: Clock, title: str = "Deadlines") -> str:
-    """Such as "Deadlines: 2 met, 1 missed."; empty if no app has one."""
+    text = deadlines_met(result, clock)
+    return text and f"{title}: {text}"
+
+
+def deadlines_met(result: Result, clock: Clock) -> str:
+    """Such as "2 met, 1 missed."; empty if no app has a deadline."""
     apps = {app_id: app for app_id, app in result.apps.items() if app.late is not None}
     if not apps:
         return ""
@@ -32,10 +37,10 @@ def deadlines_sentence(result: Result, clock: Clock, title: str = "Deadlines") -
     words = {False: "met", True: "missed", None: "not known when the run ended"}
     counts = ", ".join(f"{answers.count(answer):,} {word}" for answer, word in words.items() if answer in answers)
     if set(answers) != {False}:
-        return f"{title}: {counts}."
+        return f"{counts}."
     closest = min(apps, key=lambda app_id: _time_to_spare(apps[app_id]))
     spare, due = span(_time_to_spare(apps[closest])), clock.in_prose(apps[closest].due_ms or 0)
-    return f"{title}: {counts}. The closest is that of {closest} at {due}, with {spare} to spare."
+    return f"{counts}. The closest is that of {closest} at {due}, with {spare} to spare."
 
 
 def _time_to_spare(app: AppResult) -> int:
