@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.building import app, node, pods, scenario
 from tests.support.driving import driving, in_a_loop
+from tests.support.karpenter import job, keys, pool
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
 
@@ -39,3 +40,12 @@ async def test_an_app_that_lost_its_driver_is_not_listed_as_completed():
         await ui.press_in_turn("end", "4")
         await ui.sees("Failed")
         assert ui.row("etl")[:2] == ["etl", "Failed"]
+
+
+@in_a_loop
+async def test_an_apps_life_marks_an_eviction():
+    consolidated = scenario(**keys(pool(16, consolidate=True), apps=[job("x", 3, duration="1m")]))
+    async with driving(Player(RunSetup(consolidated, paused=True)), size=(120, 40)) as ui:
+        await ui.press_in_turn("n", "4", "enter")
+        await ui.sees("evicted")
+        await ui.sees("━▼")

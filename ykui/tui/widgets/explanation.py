@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from attrs import frozen
 from rich.segment import Segment
 
+from yksched.decisions import Why
 from yksched.explain.spark import StageLife, stage_lives
 from yksched.explain.waits.lives import Phase, PodLife, Span
 from yksched.explain.waits.profile import WaitProfile
@@ -134,7 +135,8 @@ def pod_bar_lines(bars: PodBars, width: int) -> list[Line]:
     lines.append(spread([first], [last], width))
     if bars.pod_count > len(bars.pods):
         lines.append([styled(f"and {bars.pod_count - len(bars.pods):,} more pods", Tone.DIM)])
-    lines += paragraph(_LEGEND, width, Tone.DIM)
+    evicted = "  ▼ evicted" if any(pod.ended == Why.EVICTED for pod in bars.pods) else ""
+    lines += paragraph(_LEGEND + evicted, width, Tone.DIM)
     return lines + paragraph(_STAGE_LEGEND, width, Tone.DIM) if bars.stages else lines
 
 
@@ -161,6 +163,8 @@ def _bar(pod: PodLife, start: int, length: int, columns: int) -> Line:
             first = min(first, columns - 1)
             last = max(last, first + 1)
         cells[first:last] = [Toned(_SYMBOLS[span.phase], _tone(span))] * (last - first)
+    if pod.ended == Why.EVICTED:
+        cells[min(last, columns - 1)] = Toned("▼", Tone.BAD)
     return runs_of(cells)
 
 
