@@ -62,7 +62,7 @@ def test_an_app_that_came_at_its_own_time_has_no_chain(why):
 
 def test_work_that_a_link_lost_is_shown(why):
     first = app("a", pods("p", 2, duration="10m", restart=True))
-    assert "lost 1 pod after 30s of work" in why([first, job("b", after="a")], "b", events=[LOSE_N0])
+    assert "lost 1 pod, which set it back 30s" in why([first, job("b", after="a")], "b", events=[LOSE_N0])
 
 
 def test_a_long_chain_shows_its_ends_and_its_worst_link(why):

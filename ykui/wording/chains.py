@@ -37,7 +37,7 @@ def _story(link: Link, clock: Clock) -> str:
     if link.waited and link.cause:
         losses.append(f"waited {span(link.waited)} ({cause_text(link.cause)})")
     if link.lost_pods:
-        work = f" after {span(link.setback)} of work" if link.setback else ""
+        work = f", which set it back {span(link.setback)}" if link.setback else ""
         losses.append(f"lost {plural(link.lost_pods, 'pod')}{work}")
     return f"{', '.join(parts)}: {'; '.join(losses) or 'did not wait'}"
 

@@ -76,7 +76,7 @@ def _chain_text(pace: Pace) -> str:
 def _losses(pace: Pace) -> str:
     losses = []
     if pace.started_over:
-        losses.append(f"its driver and {span(pace.started_over)} with it")
+        losses.append(f"its driver (a setback of {span(pace.started_over)})")
     if pace.lost_executors:
         losses.append(plural(pace.lost_executors, "executor"))
     if pace.lost_tasks:
