@@ -142,15 +142,17 @@ def progress(gauge: Gauge) -> Iterator[None]:
 
 
 def gauge_of(simulation: Simulation) -> Gauge:
-    """A gauge for a run. If the scenario has no end time, the share is estimated from the number of pods."""
+    """A gauge for a run. If the scenario has no end time, the share is estimated from its pods and arrivals."""
     until, clock = simulation.scenario.until, Clock.of(simulation.scenario)
     expected_decisions = _DECISIONS_PER_POD * simulation.scenario.pod_count + 1
+    last_arrival = simulation.scenario.last_arrival
 
     def gauge() -> tuple[float | None, str]:
         label = f"simulated to {clock(simulation.now)}, {simulation.decision_count:,} decisions"
         if until:
             return simulation.now / until, label
-        return min(_NEARLY_DONE, simulation.decision_count / expected_decisions), label
+        arrived = simulation.now / last_arrival if last_arrival else 1  # Pools and restarts add decisions.
+        return min(_NEARLY_DONE, simulation.decision_count / expected_decisions, arrived), label
 
     return gauge
 

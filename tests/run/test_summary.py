@@ -3,7 +3,8 @@
 import time
 
 from tests.results.test_figures import CASES
-from tests.support.building import app, config, node, pods, scenario_text
+from tests.support.building import app, config, node, pods, scenario, scenario_text
+from yksched import Simulation
 from ykui import console as progress
 
 
@@ -104,3 +105,11 @@ def test_explain_tells_where_the_waiting_went(ykui):
 def test_pods_that_start_at_the_horizon_have_a_peak_usage_and_no_mean(ykui, write):
     path = write("s.yaml", scenario_text(nodes=[node("n", 2)], apps=[app("x", pods("p", 2), at="1m")], until="62500ms"))
     assert ["root.a", "-", "2", "cpu", "0", "-"] in map(str.split, ykui("run", path).out.splitlines())
+
+
+def test_progress_is_not_ahead_of_the_arrivals():
+    apps = [app("many", pods("p", 1, count=50, duration="1s")), app("last", pods("p", 1), at="100s")]
+    simulation = Simulation(scenario(nodes=[node("n", 50)], apps=apps, shim=False))
+    while simulation.now < 1000:
+        simulation.step(None, 1)
+    assert progress.gauge_of(simulation)()[0] == 0.01

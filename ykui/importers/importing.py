@@ -93,8 +93,7 @@ def _set_clock(draft: Draft) -> None:
         draft.horizon = end - start
     elif draft.base and draft.base.start:
         draft.start = draft.base.start
-        last_arrival = max((app.at + app.every * (app.size - 1) for app in draft.base.apps), default=0)
-        draft.horizon = draft.horizon or last_arrival or None
+        draft.horizon = draft.horizon or draft.base.last_arrival or None
 
 
 def _may_need_no_map(source: InputFile) -> bool:

@@ -27,8 +27,7 @@ class Clock(NamedTuple):
     def of(cls, scenario: Scenario) -> "Clock":
         if scenario.until is not None:
             return cls(scenario.start, last=scenario.until, has_end=True)
-        last_arrival = max((app.at + app.every * (app.size - 1) for app in scenario.apps), default=0)
-        return cls(scenario.start, last=last_arrival)
+        return cls(scenario.start, last=scenario.last_arrival)
 
     @classmethod
     def real(cls, first: int, last: int) -> "Clock":

@@ -129,6 +129,11 @@ class Scenario:
         return sum(app.size * sum(group.most_pods for group in app.all_groups) for app in self.apps)
 
     @property
+    def last_arrival(self) -> int:
+        """The latest `at` of an app. One that comes after others may be submitted later still."""
+        return max((app.at + app.every * (app.size - 1) for app in self.apps), default=0)
+
+    @property
     def all_nodes(self) -> list[NodeGroup]:
         """Those that are there at the start, then those that events add."""
         added = [event.change.nodes for event in self.events if isinstance(event.change, AddNodes)]
