@@ -20,9 +20,9 @@ from yksched.units import HOUR, SECOND
 ENDLESS_WAIT: Final = HOUR  # How long past the run's last change a wait that never ends is counted.
 _REPLACED_WITHIN: Final = 5 * SECOND  # Of an evicted pod's end. Spark asks for another executor only if it needs one.
 
-# The sampler's unit of work is the look-up of one group.
-_WORK_AT_THE_START: Final = 20_000.0
-_WORK_FOR_A_STEP: Final = 1.3
+# The sampler's unit of work is the look-up of one group. Tests change the first two, which so cannot be `Final`.
+_WORK_AT_THE_START = 20_000.0
+_WORK_FOR_A_STEP = 1.3
 _WORK_OF_AN_ITEM: Final = 0.05  # The check of one node, or of one pod with the autoscaler.
 _LONGEST_GAP: Final = 0.1  # As a share of the simulated time so far. After that, all groups are looked up at any cost.
 
