@@ -249,21 +249,6 @@ def test_these_options_need_logs(imported):
     assert "need Spark's event logs" in imported.error(CASES.parent / "spark-submit.sh", "--deadline", "tiles=1h")
 
 
-@pytest.mark.parametrize(
-    ("name", "spark_id", "app"),
-    [
-        ("Daily report: EU/US", "spark-3f9a1c2e77b04d6e8a5b0c1d2e3f4a5b", "Daily-report-EU-US-3f9a1c2e77b0"),
-        ("x" * 39 + " y", "spark-3f9a1c2e77b04d6e8a5b0c1d2e3f4a5b", "x" * 39 + "-3f9a1c2e77b0"),
-        ("?", "spark-3f9a1c2e77b04d6e8a5b0c1d2e3f4a5b", "spark-3f9a1c2e77b04d6e8a5b0c1d2e3f4a5b"),
-        ("report", "my-own-id", "my-own-id"),
-    ],
-)
-def test_a_random_id_gives_way_to_the_jobs_name(imported, write, name, spark_id, app):
-    log = Log(name, settings=ONE, App_ID=spark_id).executor(1, at=5).end(60)
-    (job,) = imported.files(write("job", str(log)), *NODES, "--deadline", f"{spark_id}=2h").apps
-    assert (job.id, job.deadline.when) == (app, 7_200_000)
-
-
 BUDGET = """
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -37,8 +37,6 @@ _MEMORY_PROPERTIES = {
     "pyspark.memory": "spark.executor.pyspark.memory",
     "offHeap": "spark.memory.offHeap.size",
 }
-_LONGEST_NAME = 40
-_DIGITS_OF_ID = 12  # Two of 10,000 runs of one job share them once in five million imports.
 _REDACTED = "*********(redacted)"
 _AFFECTS_PODS = r"""(?x) spark\.(
     yarn\.queue | kubernetes\.(namespace | scheduler\. | node\.selector\.)
@@ -64,13 +62,6 @@ def job_of(log: EventLog, builder: AppBuilder) -> LoggedJob | None:
     return _Job(log, builder).logged()
 
 
-def _readable_id(spark_id: str, name: str) -> str:
-    """On Kubernetes, Spark's id is random and tells nobody which job it is. Its start still finds the log."""
-    random_id = re.fullmatch("spark-([0-9a-f]{32})", spark_id)
-    stem = "-".join(re.findall(r"\w+", name))[:_LONGEST_NAME].rstrip("-")
-    return f"{stem}-{random_id[1][:_DIGITS_OF_ID]}" if random_id and stem else spark_id
-
-
 class _Job:
     """A resource profile is one size of executor."""
 
@@ -83,8 +74,7 @@ class _Job:
         self._started = log.started_at
         self._spark_id = (self._start_event["App ID"] or self._start_event["App Name"]).name()
         self._attempt = self._start_event["App Attempt ID"].number(1)
-        known_as = _readable_id(self._spark_id, self._start_event["App Name"].text())
-        self.id = known_as if self._attempt == 1 else f"{known_as}-attempt-{self._attempt}"
+        self.id = self._spark_id if self._attempt == 1 else f"{self._spark_id}-attempt-{self._attempt}"
         self._properties = self._known_properties()
 
     def _known_properties(self) -> dict[str, str]:

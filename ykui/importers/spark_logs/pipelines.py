@@ -47,7 +47,7 @@ def _start(job: LoggedJob) -> int:
 
 
 def _called(pattern: str, jobs: Sequence[LoggedJob], option: str) -> list[LoggedJob]:
-    found = [job for job in jobs if pattern in (job.name, job.spark_id, job.app.id) or fnmatchcase(job.name, pattern)]
+    found = [job for job in jobs if pattern in (job.name, job.spark_id) or fnmatchcase(job.name, pattern)]
     if not found:
         hint = suggestion(pattern, sorted({job.name for job in jobs}))
         raise InputError(Problem(option, f"no log has a job with the name or the id '{pattern}'{hint}"))
