@@ -91,5 +91,5 @@ async def test_a_golden_of_another_release_is_named_and_not_shown_as_a_fault():
     async with driving(Player(older)) as ui:
         await ui.sees("The golden is of YuniKorn 1.9. Playing pauses where 1.7 differs.")
         await ui.press("d")
-        await ui.sees("1.9 differs at")
+        await ui.until(lambda: "1.9 differs at" in ui.screen or " 1.9: " in ui.screen)  # Once they are all counted.
         assert "golden ✗" not in ui.screen
