@@ -26,9 +26,8 @@ class Idling(Copyable):
         self._wake = 0  # When the next of the scheduler's delays runs out.
         self._backoff_ends = 0
         self._next_attempt = 0  # When the next ask is due to try preemption.
-        self._may_repeat = False  # Later cycles may reuse what that cycle found.
+        self._was_observed = False  # An observed cycle does not update the caches.
         self._has_tried_all = False  # If not, an ask ended that cycle, and the asks after it make no attempts.
-        self._nodes_tried_early = 0  # By the passes before the normal pass, which a repeated cycle leaves out.
         self._round: Round | None = None  # The round that is being watched, if any.
         self.period: Period | None = None  # The same for back-offs.
 
@@ -37,9 +36,8 @@ class Idling(Copyable):
         if changes != self.changes:
             self._round = None
         self.changes = -1 if cycle.has_backed_off else changes
-        self._may_repeat = cycle.observer is None  # An observed cycle does not update the caches.
+        self._was_observed = cycle.observer is not None
         self._has_tried_all = cycle.has_tried_all
-        self._nodes_tried_early = cycle.nodes_tried_early
         self._wake = cycle.wake
         self._backoff_ends = cycle.backoff_ends
         self._next_attempt = cycle.next_attempt
@@ -50,18 +48,6 @@ class Idling(Copyable):
             self._round.wake = min(self._round.wake, self._wake, self._backoff_ends)
         if self.period is not None:
             self.period.wake = min(self.period.wake, self._wake)
-
-    def prepare_repeat(self, cycle: Cycle) -> None:
-        """Before a cycle, if nothing has changed since the last one: let it reuse that one's results.
-
-        It may not if a delay has run out since.
-        """
-        scheduler = cycle.scheduler
-        is_in_time = scheduler.now < self._wake and scheduler.now < self._backoff_ends
-        if self._may_repeat and is_in_time and scheduler.shortcuts.repeat_idle_cycles:
-            cycle.is_repeat = True
-            cycle.nodes_tried = self._nodes_tried_early
-            cycle.wake = self._wake
 
     def skip(self, scheduler: Scheduler, busy_at: int, most: int) -> int:
         """Move the clock over idle cycles, and return how many. It skips `most` at most.
@@ -91,7 +77,7 @@ class Idling(Copyable):
 
     def _pass_attempts(self, scheduler: Scheduler, last_idle: int) -> int:
         """An attempt is due by `last_idle`. Make those that need no cycle, and return how far the clock may go."""
-        may_pass = self._may_repeat and self._has_tried_all and scheduler.shortcuts.makes_retries_alone
+        may_pass = self._has_tried_all and not self._was_observed and scheduler.shortcuts.makes_retries_alone
         if not may_pass or scheduler.rules.every_miss_spends_an_attempt:
             return self._next_attempt - 1
         last_idle = min(last_idle, max(scheduler.now, self._next_attempt) + ROUND)  # This keeps each step short.

@@ -145,7 +145,7 @@ class Simulation(Copyable):
         try:
             if (may_have_action or self._turns) and self._run_action():
                 return self._collect()
-            return self.run_cycle(log, observer, may_repeat=observer is None)
+            return self.run_cycle(log, observer)
         except PolicyError as error:
             when = "in" if self.cycle > cycles_before else "before"
             raise error.at(f"{when} cycle {cycles_before + 1:,}, at {duration_text(self.now)}") from error.__cause__
@@ -218,15 +218,11 @@ class Simulation(Copyable):
         if self._clock_moves_next:
             self._move_clock(self._next_action_time())
 
-    def run_cycle(
-        self, log: CycleLog | None, observer: Observer | None = None, *, may_repeat: bool = False
-    ) -> list[Decision]:
-        """Run one cycle now, whatever else is due. With `may_repeat`, it can reuse what the last idle cycle found."""
+    def run_cycle(self, log: CycleLog | None, observer: Observer | None = None) -> list[Decision]:
+        """Run one cycle now, whatever else is due."""
         self.cycle += 1
         scheduler = self.scheduler
         cycle = Cycle(scheduler, observer, self.counting)
-        if may_repeat and self._idling.changes == self._changes:
-            self._idling.prepare_repeat(cycle)
         if log is None:
             run_cycle(cycle)
         else:

@@ -55,7 +55,7 @@ class Cycle:
 
     __slots__ = (
         "apps_tried", "attempts_left", "backoff_ends", "changed", "counting", "has_backed_off", "has_tried_all",
-        "is_repeat", "next_attempt", "nodes_tried", "nodes_tried_early", "observer", "placed", "scheduler", "wake",
+        "next_attempt", "nodes_tried", "observer", "placed", "scheduler", "wake",
     )  # fmt: skip
 
     def __init__(self, scheduler: Scheduler, observer: Observer | None = None, counting: bool = True) -> None:
@@ -64,9 +64,7 @@ class Cycle:
         self.counting = counting  # It is off only to measure what the tried counts cost.
         self.apps_tried = 0
         self.nodes_tried = 0
-        self.nodes_tried_early = 0  # By the passes before the normal pass.
         self.attempts_left = 0  # At preemption, for the leaf that is being visited.
-        self.is_repeat = False  # Nothing has changed since the last cycle, so only an attempt can go otherwise.
         self.placed = False  # It allocated or swapped, so another cycle follows at once.
         self.has_tried_all = False  # The normal pass has gone through every leaf.
         self.changed = False  # It changed something that is no decision, such as a score, so it was not idle.

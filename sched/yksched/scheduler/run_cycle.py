@@ -20,15 +20,13 @@ def run_cycle(cycle: Cycle) -> None:
     if not shortcuts.keep_order:
         scheduler.sort_afresh()
     leaves = root.busy_leaves()  # Only a decision that ends the cycle changes their order.
-    if not cycle.is_repeat:  # If nothing has changed since the last cycle, these two passes would fail again.
-        if scheduler.reservations:
-            # Only the plain pass shows an observer each ask.
-            reserved = fast_reserved_pass if shortcuts.batch_asks and not cycle.observer else reserved_pass
-            if reserved(cycle, leaves):
-                return
-        if scheduler.apps_with_placeholders and placeholder_pass(cycle, leaves):
+    if scheduler.reservations:
+        # Only the plain pass shows an observer each ask.
+        reserved = fast_reserved_pass if shortcuts.batch_asks and not cycle.observer else reserved_pass
+        if reserved(cycle, leaves):
             return
-    cycle.nodes_tried_early = cycle.nodes_tried
+    if scheduler.apps_with_placeholders and placeholder_pass(cycle, leaves):
+        return
     normal = fast_normal_pass if shortcuts.batch_asks else normal_pass
     if scheduler.quota_preemption and scheduler.rules.quota_check_in_cycle:
         cycle.has_tried_all = not normal_pass_with_quota_check(cycle, root, normal)

@@ -117,7 +117,7 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
 def _count_if_quiet(cycle: Cycle, batch: Batch, room: Resource | None) -> bool:
     """The commonest app in a full cluster has one batch, which is known to fail and has no attempt due.
 
-    Returns whether it is such a one. If so, it has been counted as `_try_batches` would.
+    Returns whether it is such a one. If so, it has been counted as `_try_batches` would. `tenfold-gpus` gains.
     """
     scheduler, territory = cycle.scheduler, batch.territory
     if batch.attempt_at <= scheduler.now or (scheduler.marks_pods and not batch.considered):

@@ -23,7 +23,7 @@ from yksched.scheduler.caches.territories import Territory
 from yksched.scheduler.cycle import Cycle
 from yksched.scheduler.gates import QUEUE_LIMIT, quota_gate, reserving_app_gate
 from yksched.scheduler.passes import reserved_node, times_out_at, try_node, try_reserving_app
-from yksched.scheduler.state.apps import RUNNING, App
+from yksched.scheduler.state.apps import App
 from yksched.scheduler.state.asks import NEVER, Shape
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
@@ -183,10 +183,6 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
     """Try the apps that have reservations. Returns whether one ended the cycle."""
     scheduler, room = cycle.scheduler, binding_headroom(leaf)
     counts_apps = leaf.limits_apps or scheduler.ledgers.limits_apps
-    tally = leaf.memo.reserved_tally
-    only = None if tally is None or scheduler.nodes.open else tally.only_unjudged_app(scheduler.now, room)
-    if only and only.state is RUNNING and _start_on_own_node(cycle, only, user_headroom(scheduler, only), room):
-        return True
     for app_id in sorted(leaf.reserving):
         app = leaf.reserving[app_id]
         if counts_apps and reserving_app_gate(app, scheduler.ledgers):
@@ -196,6 +192,7 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
             continue
         if _start_on_own_node(cycle, app, user_room, room) or try_reserving_app(cycle, app, room):
             return True
+    tally = leaf.memo.reserved_tally
     if tally is not None and not tally.holds(room):
         tally.start_again()
     return False

@@ -14,7 +14,6 @@ class Shortcuts:
 
     # Of the engine and the workload.
     skip_idle_cycles: bool = True  # Jump over cycles that would go as the last one did. `churn` gains.
-    repeat_idle_cycles: bool = True  # A cycle that runs only for a due attempt repeats no other check. `gpus` gains.
     skip_backoffs: bool = True  # Jump over periods in which apps only back off. `year-of-backoffs` gains.
     batch_arrivals: bool = True  # The pods of a group arrive in one action. `throughput-many-apps` gains.
     # Of the state.

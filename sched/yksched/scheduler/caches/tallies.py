@@ -88,13 +88,6 @@ class Tally:
             if not walkers.count:
                 del self._walkers[batch.territory]
 
-    def only_unjudged_app(self, now: int, room: Resource | None) -> App | None:
-        """The app with reservations to which alone anything can happen while no node is open, if there is one."""
-        if len(self._changed) != 1 or self.first_expiry <= now or not self.holds(room):
-            return None
-        (app,) = self._changed
-        return app if app.reservations else None
-
     def start_again(self) -> None:
         for app in list(self._batches):
             self.app_changed(app)
