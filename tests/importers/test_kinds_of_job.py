@@ -1,11 +1,14 @@
 """How the jobs of manifests end: ranks, limits on lost pods, restarts, and Spark's shared work."""
 
 import pytest
+from attrs import evolve
 
 from tests.importers.objects import CASES, NODES, job, ray, spark, template, thing
 from tests.support.building import trace
+from yksched import Op, Simulation
 from yksched.results.model import Outcome
 from yksched.results.sources import simulate
+from yksched.scenario.events import Event, RemoveNode
 from yksched.scheduler.caches.switches import PLAIN
 from yksched.units import HOUR, MINUTE, SECOND
 from yksched.variants.overrides import with_overrides
@@ -122,8 +125,10 @@ def test_jobs_that_share_an_app_have_no_limit(imported):
 
 
 def test_a_ray_cluster_stays_for_its_time_to_live(case):
-    (app,) = simulate(case("ray-ttl.yaml", f"{NODE} --duration 5m")).apps.values()
-    assert app.finished_ms == about(15 * MINUTE)
+    result = simulate(case("ray-ttl.yaml", f"{NODE} --duration 5m"))
+    (app,), (queue,) = result.apps.values(), result.queues.values()
+    assert app.finished_ms == app.runtime.ms == queue.finished_ms == about(5 * MINUTE)
+    assert queue.last_end_ms == about(15 * MINUTE)
 
 
 def test_a_ray_job_without_a_submitter_stays_too(imported):
@@ -133,9 +138,35 @@ def test_a_ray_job_without_a_submitter_stays_too(imported):
     assert app.finished_ms == about(6 * MINUTE)
 
 
-def test_what_a_ray_job_would_lose_with_its_head_is_a_caveat(case):
-    caveats = case("ray-ttl.yaml", f"{NODE} --duration 5m").caveats
-    assert any("not set back when it loses its head" in caveat.text for caveat in caveats)
+def ray_job(name="x", **spec):
+    spec = {"shutdownAfterJobFinishes": True, "rayClusterSpec": ray()} | spec
+    return thing("RayJob", name, spec=spec)
+
+
+@pytest.mark.parametrize(
+    ("spec", "lost_at", "outcome", "end"),
+    [
+        ({}, 2, Outcome.FAILED, None),
+        ({"submissionMode": "SidecarMode"}, 2, Outcome.FAILED, None),
+        ({"backoffLimit": 1}, 2, Outcome.FINISHED, 7),
+        ({"submissionMode": "HTTPMode"}, 2, Outcome.FINISHED, 7),
+        ({"ttlSecondsAfterFinished": 600}, 6, Outcome.FINISHED, 5),
+    ],
+)
+def test_a_ray_job_is_lost_with_its_head(imported, spec, lost_at, outcome, end):
+    scenario = imported(ray_job(**spec), flags=("--nodes", "count=2,cpu=16,memory=64Gi", "--duration", "5m"))
+    head = next(each for each in Simulation(scenario).run() if each.op is Op.ALLOCATE)
+    assert "head" in head.pod
+    scenario = evolve(scenario, grace=0, events=(Event(lost_at * MINUTE, RemoveNode(head.node)),))
+    (app,) = simulate(scenario).apps.values()
+    assert (app.outcome, app.finished_ms, app.running) == (outcome, end and about(end * MINUTE), 0)
+
+
+def test_a_head_owns_no_pods_of_other_objects_in_its_app(imported):
+    scenario = imported(ray_job("x"), ray_job("y"), flags=FIVE_MINUTES)
+    (app,) = scenario.apps
+    assert all(group.restart and not group.originator for group in app.pods)
+    assert any("fails a RayJob that shares its app" in caveat.text for caveat in scenario.caveats)
 
 
 def test_spark_with_a_local_master_is_one_pod(case):

@@ -12,6 +12,8 @@ from yksched.results.model import Ending, Outcome
 from yksched.results.sources import simulate
 from yksched.scheduler.caches.switches import PLAIN
 from yksched.trace import to_line
+from ykui.wording.clock import SINCE_START
+from ykui.wording.results import wait_columns
 
 with_and_without_the_shim = pytest.mark.parametrize("shim", [True, False])
 TWO_NODES = [node("n0", 2), node("n1", 2)]
@@ -218,6 +220,20 @@ def test_without_the_shim_only_its_driver_is_replaced():
 def test_pods_linger_after_their_until_group(shim, end):
     case = built(app("x", pods("work", 1, duration="10s"), pods("head", 1, until="work", linger="1m")), shim=shim)
     assert ends(case)["x/head-0"] == (end, "finished")
+
+
+def test_an_app_finishes_while_its_pods_linger():
+    lingering = app("x", pods("work", 1, duration="10s"), pods("head", 1, until="work", linger="1m"), deadline="15s")
+    apps = simulate(built(lingering, job("y", after="x"), until="30s")).apps
+    assert (apps["x"].outcome, apps["x"].finished_ms, apps["x"].running) == (Outcome.FINISHED, 10_000, 1)
+    assert (apps["x"].runtime.ms, apps["x"].is_late, apps["y"].finished_ms) == (10_000, False, 20_000)
+
+
+def test_a_queue_with_a_failed_app_has_not_finished():
+    doomed = app("x", pods("p", 1, duration="1m"), backoff_limit=0)
+    (queue,) = simulate(built(doomed, job("y"), events=[LOSE_N0])).queues.values()
+    assert (queue.finished_ms, queue.last_end_ms) == (None, 30_000)
+    assert wait_columns(SINCE_START)[-1].cell(queue) == "1 failed"
 
 
 # Going back, and the plain rules

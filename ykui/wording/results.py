@@ -136,8 +136,13 @@ TRACE_COLUMNS = (STARTED, PREEMPTED, LAST_END)  # All that a trace alone can tel
 
 
 def wait_columns(clock: Clock) -> tuple[Column, ...]:
-    finished = Column("finished", lambda queue: _moment_text(queue.finished_ms, clock))
+    finished = Column("finished", lambda queue: _finish_text(queue, clock))
     return STARTED, WAITING, MEDIAN, P95, P99, LONGEST, finished
+
+
+def _finish_text(queue: QueueResult, clock: Clock) -> str:
+    failed = queue.outcomes.get(Outcome.FAILED)
+    return f"{failed:,} failed" if failed else _moment_text(queue.finished_ms, clock)
 
 
 def loss_columns(*results: Result) -> tuple[Column, ...]:

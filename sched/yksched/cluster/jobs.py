@@ -16,7 +16,7 @@ from yksched.scenario.apps import AppGroup, PodGroup
 from yksched.scheduler.admission import Admission
 from yksched.scheduler.placement import Submission
 from yksched.scheduler.state.apps import GangTerms
-from yksched.scheduler.state.asks import NEVER, PodTemplate
+from yksched.scheduler.state.asks import NEVER, Ask, PodTemplate
 from yksched.scheduler.state.scheduler import Scheduler
 from yksched.sharing import Copyable
 
@@ -90,7 +90,7 @@ class Job(Copyable):
     losses = 0  # Real pods that were lost. They are counted only against a `backoff_limit`.
     failure: Failure | None = None
     lost_pod: str | None = None  # The first that was lost and not replaced, so that some of its work is never done.
-    finished_at: int | None = None  # When the last of its real pods ended, if all its work was done.
+    finished_at: int | None = None  # When all its work was done, and no real pod was left but those that linger.
     after_driver: list[PodId] | None = None  # While it starts over, the pods that its new driver will create.
 
     def __init__(self, app_id: str, spec: AppGroup, submit_at: int) -> None:
@@ -101,7 +101,7 @@ class Job(Copyable):
         self.planned_at = submit_at  # Its own `at`, or the latest of the apps that it comes after.
         self.groups: dict[str, Group] = {}  # Empty until it is submitted.
         self.blocked: dict[StartCondition, list[str]] = {}  # The names of the groups whose condition is not met yet.
-        self.groups_left = 0  # Those of real pods that are not done.
+        self.groups_left = 0  # Those of real pods that are not done, and do not merely linger.
         self.pods: set[str] = set()  # Those that have arrived and not ended.
         self.admission: Admission | None = None  # None until it is submitted.
         self.gathered_at: int | None = None
@@ -167,6 +167,15 @@ class Job(Copyable):
         """False for placeholders, and for pods that only linger or are being deleted."""
         spec = group.spec
         return not (spec.placeholder or group.deletion or (spec.until and self.groups[spec.until].done))
+
+    def lingers(self, group: Group) -> bool:
+        """Its work is over, and its pods only stay for their time to live."""
+        spec = group.spec
+        return spec.linger > 0 and spec.until is not None and self.groups[spec.until].done
+
+    def is_at_rest(self, ask: Ask) -> bool:
+        """The app can finish while this pod is there."""
+        return ask.template.placeholder or self.lingers(self.groups[ask.template.group])
 
     def copy_for(self, scheduler: Scheduler) -> Job:
         """A copy that shares nothing that can change. The job must have no pods."""

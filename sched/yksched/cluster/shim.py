@@ -228,7 +228,7 @@ class ShimWorkload(Workload):
         job = self.jobs[owner.app.id]
         shim = _shim_of(job)
         is_first_pod = owner.name == shim.first_pod_name
-        is_driver = owner.name == shim.driver_name
+        is_driver = owner.name == shim.driver_name and job.finished_at is None
         if not (is_first_pod or is_driver):
             return
         starts_over = is_driver and job.spec.restart

@@ -53,6 +53,7 @@ class Backlog:
         self.is_whole = True  # False if it failed, was rejected or killed, or lost a pod that nothing replaced.
         self.lost_pod: str | None = None  # The first such pod.
         self.cut_off = False
+        self.finished_at: int | None = None  # Only if some of its pods linger after that.
         self.has_stages_left = False  # A Spark job may have no pod for a while.
         # For the groups whose lost pods do not lose all that they have done: the time that is lost, summed over pods.
         self.lost_ms: dict[str, float] = {}
@@ -122,6 +123,8 @@ def _backlog_of(workload: Workload, job: Job, time: int, kill_times: dict[str, i
     is_rejected = job.admission is not None and job.admission.refusal is not None
     for group in groups:
         backlog.restarts += group.restarts
+        if group.spec.linger:
+            backlog.finished_at = job.finished_at
         if group.deletion is Deletion.UNTIL_GROUP_DONE:
             backlog.deleted += _waits_of_missing_pods(job, group, group.deleted_at)
             continue

@@ -156,7 +156,7 @@ class Workload(Copyable):
         """If it has, the apps that waited only for this one are created."""
         if job.groups_left or job.is_given_up or job.finished_at is not None:
             return
-        if not all(self.pods[name].template.placeholder for name in job.pods):  # Spark's executors are still leaving.
+        if not all(job.is_at_rest(self.pods[name]) for name in job.pods):  # Spark's executors are still leaving.
             return
         now = job.finished_at = self.scheduler.now
         for app_id in self.followers.released_by(job.id):
@@ -364,12 +364,16 @@ class Workload(Copyable):
     def note_done(self, job: Job, group: Group) -> None:
         group.done_at = self.scheduler.now
         self.group_done(job, group)
-        if job.ranks is not None:
-            for follower in job.followers_of(group.spec.name):
+        for follower in job.followers_of(group.spec.name):
+            if job.ranks is not None:
                 job.ranks.stop_waiting_for(follower.spec.name, self.scheduler.now)
+            if follower.spec.linger and not follower.done:
+                job.groups_left -= 1
+        if job.ranks is not None:
             self.plan_ranks(job.id, job.ranks)
         if not group.spec.placeholder:
-            job.groups_left -= 1
+            if not job.lingers(group):
+                job.groups_left -= 1
             self.note_if_finished(job)
 
     def group_done(self, job: Job, done: Group) -> None:

@@ -99,7 +99,7 @@ class WaitList:
 class Outcome(StrEnum):
     """The state of an app at the horizon. Placeholders do not count as its pods."""
 
-    FINISHED = "finished"  # Its pods have ended, and no more will come.
+    FINISHED = "finished"  # Its pods have ended or only linger, and no more will come.
     RUNNING = "running"  # Some pods run or are still to come, and none waits.
     WAITING = "waiting"  # Some pods wait, or it waits for other apps.
     NEVER_STARTED = "never started"  # The run is over, and none of its pods started.
@@ -166,7 +166,7 @@ class AppResult(NamedTuple):
     outcome: Outcome
     submitted_ms: int | None  # None while it waits for other apps.
     started_ms: int | None = None  # When its first real pod started.
-    finished_ms: int | None = None  # When its last pod ended. None unless the outcome is FINISHED.
+    finished_ms: int | None = None  # When its work ended. None unless the outcome is FINISHED.
     wait: Wait | None = None  # The mean over its pods. The waits of a pod that was restarted add up.
     # The fields from here to `restarts` are numbers of pods.
     started: int = 0
@@ -214,7 +214,7 @@ class QueueResult(NamedTuple):
     mean_usage: Mapping[str, float] = {}  # By resource, over the time from 0 to the horizon.
     peak_usage: Mapping[str, int] = {}
     last_end_ms: int | None = None  # When a pod last ended.
-    finished_ms: int | None = None  # The same, but None while any pod is left.
+    finished_ms: int | None = None  # When its last app finished. None while one is at work, and if one has failed.
     known_waits: Waits | None = None  # As `waits`, but only of the pods whose wait is known and finite.
 
 

@@ -93,7 +93,7 @@ class AppTally:
             outcome=outcome,
             submitted_ms=submitted,
             started_ms=self.first_start,
-            finished_ms=self.last_end if outcome is Outcome.FINISHED else None,
+            finished_ms=self._last_work(backlog) if outcome is Outcome.FINISHED else None,
             wait=self._time_to_first_start(horizon) if ending is Ending.TRACE else _mean_wait(waits, backlog),
             started=self.started,
             running=self.running,
@@ -122,9 +122,13 @@ class AppTally:
                 gpus = sum(amount for name, amount in request.items() if is_gpu(name))
                 yield cause, LostWork(pods, cores * hours, gpus * hours)
 
+    def _last_work(self, backlog: Backlog) -> int | None:
+        return self.last_end if backlog.finished_at is None else backlog.finished_at
+
     def _end(self, backlog: Backlog, waits: WaitList, outcome: Outcome, ending: Ending, horizon: int) -> Wait:
         """When its work is done. For an app that was killed, or that a recording cut off, that is a lower bound."""
-        last_end = self.submitted_at if self.last_end is None else self.last_end
+        last_work = self._last_work(backlog)
+        last_end = self.submitted_at if last_work is None else last_work
         if outcome in (Outcome.FAILED, Outcome.REJECTED) or waits.never:
             return Wait(horizon, Certainty.NEVER)
         if not backlog.is_whole:
@@ -139,6 +143,8 @@ class AppTally:
             return Outcome.REJECTED
         if self.failed or backlog.failure:
             return Outcome.FAILED
+        if backlog.finished_at is not None:
+            return Outcome.FINISHED
         has_pods = backlog.not_started > 0 or ending is Ending.TRACE
         if self.started == 0 and has_pods:
             may_start = ending is Ending.UNFINISHED and not backlog.killed
@@ -197,7 +203,8 @@ class QueueTally:
         running = sum(app.running for app in apps)
         waiting = sum(app.waiting for app in apps)
         lost_to = lost_by_cause(loss for app in apps for loss in app.lost_to.items())
-        has_pods_left = running or waiting or outcomes[Outcome.RUNNING]
+        has_work_left = waiting or any(outcomes[each] for each in (Outcome.RUNNING, Outcome.WAITING, Outcome.FAILED))
+        ends = (app.finished_ms for app in apps if app.finished_ms is not None)
         all_waits = waits.summed_up()
         are_all_known = len(waits) == len(waits.started)
         return QueueResult(
@@ -215,5 +222,5 @@ class QueueTally:
             mean_usage=self.usage.mean(horizon),
             peak_usage=self.usage.peak,
             last_end_ms=self.last_end,
-            finished_ms=None if has_pods_left else self.last_end,
+            finished_ms=None if has_work_left else max(ends, default=None),
         )

@@ -170,7 +170,7 @@ def _audit_jobs(workload: Workload) -> _Broken:
             yield from ((Invariant.FOLLOWER_COMES, app_id) for app_id in forgotten)
     for job in workload.active_jobs.values():
         pods = [workload.pods[name] for name in job.pods]
-        if job.finished_at is not None and not all(ask.template.placeholder for ask in pods):
+        if job.finished_at is not None and not all(map(job.is_at_rest, pods)):
             yield Invariant.FINISHED_IS_EMPTY, job.id
         if job.ranks is None or job.is_given_up:
             continue

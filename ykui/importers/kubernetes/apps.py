@@ -18,6 +18,7 @@ from ykui.importers.kubernetes.ordering import NewApp, add_in_order
 from ykui.importers.kubernetes.pods import Pods, tolerating_its_devices
 from ykui.importers.kubernetes.shim import ShimSettings, namespace_tags, read_user, shim_settings
 from ykui.importers.kubernetes.workloads.argo import step_pods
+from ykui.importers.kubernetes.workloads.ray import in_a_shared_app
 from ykui.importers.kubernetes.workloads.schedules import fold_runs
 from ykui.importers.kubernetes.workloads.spark import SPARK_APP_ID
 from ykui.importers.notes import COST, PREEMPTIONS, SHARED_BACKOFF_LIMIT, WAITS
@@ -203,10 +204,13 @@ class AppBuilder(NamedTuple):
     now: int  # The time on the cluster's clock that becomes time 0.
 
     def app(self, members: Members) -> AppGroup:
+        first = members.pods[0]
+        has_one_owner = all(pods.owner is first.owner for pods in members.pods)
+        if not has_one_owner:
+            members = evolve(members, pods=[in_a_shared_app(self.cluster, pods) for pods in members.pods])
         app = self.without_pods(members)
         app = evolve(app, pods=self._pod_groups(members, app.gang))
-        first = members.pods[0]
-        if all(pods.owner is first.owner for pods in members.pods):
+        if has_one_owner:
             return evolve(
                 app,
                 backoff_limit=first.backoff_limit,

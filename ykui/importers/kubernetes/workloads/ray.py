@@ -22,6 +22,7 @@ from ykui.kubernetes.requests import Container, sized_container
 
 _HEAD = "headgroup"
 _SUBMITTER = "submittergroup"
+_LOSS_OF_THE_HEAD = "That the loss of its head fails a RayJob {}"
 _GANG_LABEL = "ray.io/gang-scheduling-enabled"
 # KubeRay copies these labels of the object to its pods. Each value is the label's name on the pods.
 _COPIED_LABELS = {f"{YUNIKORN}app-id": "applicationId", f"{YUNIKORN}queue": "queue"}
@@ -49,8 +50,8 @@ _WORKER_FIELDS = KnownFields(
 )
 _JOB_FIELDS = KnownFields(
     """rayClusterSpec clusterSelector submitterPodTemplate submissionMode shutdownAfterJobFinishes suspend
-    ttlSecondsAfterFinished""",
-    harmless="""entrypoint runtimeEnvYAML jobId metadata backoffLimit submitterConfig entrypointResources
+    ttlSecondsAfterFinished backoffLimit""",
+    harmless="""entrypoint runtimeEnvYAML jobId metadata submitterConfig entrypointResources
     entrypointNumCpus entrypointNumGpus""",
 )
 _SERVICE_FIELDS = KnownFields(
@@ -109,14 +110,35 @@ def read_job(cluster: Cluster, job: Manifest) -> Iterator[Pods]:
         return
     groups = _cluster_groups(cluster, job, spec["rayClusterSpec"].required())
     _JOB_FIELDS.report_others(spec, notes, job.title)
-    notes.assume("A RayJob's work is not set back when it loses its head or workers", job.name, touches=PREEMPTIONS)
+    notes.assume("A RayJob's work is not set back when it loses workers", job.name, touches=PREEMPTIONS)
 
     # The gang has a placeholder for the submitter in every mode, also in those with no such pod.
     mode = spec["submissionMode"].choice("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
     groups.append(_group(_SUBMITTER, _submitter_template(cluster, job), count=int(mode == "K8sJobMode")))
     if mode == "SidecarMode":
         groups[0] = groups[0].with_container(_JOB_SUBMITTER)  # The first group is the head.
-    yield from _with_run_times(cluster, job, _pods(cluster, job, groups))
+    head, *others = _with_run_times(cluster, job, _pods(cluster, job, groups))
+    yield _as_driver(cluster, job, head, is_sent_again=mode == "HTTPMode")
+    yield from others
+
+
+def _as_driver(cluster: Cluster, job: Manifest, head: Pods, *, is_sent_again: bool) -> Pods:
+    """The job runs in its head, and is lost with it. In HTTPMode, KubeRay sends it to the new head again."""
+    if not job.spec["shutdownAfterJobFinishes"].flag():
+        cluster.notes.omit(_LOSS_OF_THE_HEAD.format("whose cluster stays"), job.name, touches=PREEMPTIONS)
+        return head
+    starts_over = is_sent_again or job.spec["backoffLimit"].number() > 0
+    if starts_over:
+        cluster.notes.assume("A RayJob starts over however often it loses its head", job.name, touches=PREEMPTIONS)
+    return evolve(head.changed(originator=True, restart=False), starts_over=starts_over)
+
+
+def in_a_shared_app(cluster: Cluster, pods: Pods) -> Pods:
+    """As a driver, a RayJob's head would take the pods of the app's other objects with it."""
+    if pods.owner.kind != "RayJob" or not pods.group.originator:
+        return pods
+    cluster.notes.omit(_LOSS_OF_THE_HEAD.format("that shares its app"), pods.owner.name, touches=PREEMPTIONS)
+    return evolve(pods.changed(originator=False, restart=True), starts_over=False)
 
 
 def _submitter_template(cluster: Cluster, job: Manifest) -> Template:
@@ -145,6 +167,8 @@ def _with_run_times(cluster: Cluster, job: Manifest, all_pods: list[Pods]) -> li
     if shuts_down:
         head, *workers = all_pods
         run_time = cluster.run_time()
+        if linger:
+            cluster.notes.assume("A RayJob without a submitter pod finishes only after its time to live", job.name)
         head = head.changed(duration=None if run_time is None else run_time + linger)
         return [head, *(pods.changed(until=_HEAD) for pods in workers)]
     return all_pods
