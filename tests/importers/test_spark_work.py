@@ -228,6 +228,19 @@ def test_each_run_of_a_job_comes_after_the_latest_run_of_the_other(imported, two
     assert [results[f"spark-report-{night}"].late.length // 60_000 for night in (0, 1)] == [10, 10]
 
 
+@pytest.mark.parametrize("when", ["12:20 Asia/Tokyo", "12:20+09:00", "12:20 +09:00"])
+def test_the_zone_of_a_deadline_becomes_the_scenarios(imported, two_nights, when):
+    """The report ends at 03:30 UTC, which is 12:30 in Tokyo."""
+    scenario = imported.files(*two_nights, "--deadline", f"report-*={when}")
+    assert f"{scenario.start:%H:%M %z}" == "11:00 +0900"
+    assert simulate(scenario).apps["spark-report-1"].late.length // 60_000 == 10
+
+
+def test_deadlines_have_one_zone(imported, two_nights):
+    both = ("--deadline", "report-0=06:00 UTC", "--deadline", "report-1=06:00 Asia/Tokyo")
+    assert "names UTC and Asia/Tokyo" in imported.error(*two_nights, *both)
+
+
 def test_a_job_without_an_earlier_one_keeps_its_time(imported, two_nights):
     assert imported.files(*two_nights, "--after", "ledger-*=report-*").apps[0].after == ()
     assert "no log of report-* began before them: spark-ledger-0" in imported.said
@@ -239,6 +252,7 @@ def test_a_job_without_an_earlier_one_keeps_its_time(imported, two_nights):
         ("--after", "report-0=ledgr-0", "no log has a job with the name or the id 'ledgr-0'; did you mean 'ledger-0'?"),
         ("--after", "report-0", "needs a job's name on the left of ="),
         ("--deadline", "report-0=6:00", "'6:00' is ambiguous"),
+        ("--deadline", "report-0=06:00 Berlin", "'Berlin' is not a time zone"),
     ],
 )
 def test_a_bad_pipeline(imported, two_nights, option, value, cause):

@@ -148,3 +148,12 @@ def test_each_decision_about_a_pool_has_its_sentence():
 def test_no_remedy_takes_a_scenario_past_its_limit_of_nodes(why):
     assert why("x/w-0", "--at", "5s", nodes=[SYSTEM, pool(max=99_998)], apps=job(vcore=5))["remedies"]
     assert not why("x/w-0", "--at", "5s", nodes=[SYSTEM, pool(max=99_999)], apps=job(vcore=5))["remedies"]
+
+
+def test_why_takes_the_name_of_a_pool(why):
+    """Three pods need a node each, and the pool may have two. They are requested at 10 s."""
+    keys = {"nodes": [SYSTEM, pool()], "apps": job(count=3, duration="1m")}
+    answer = why("spot", "--at", "30s", **keys)
+    assert answer["nodes"] == ["spot-0", "spot-1"]
+    assert answer["message"].startswith("A pool of 2 nodes (2 booting), with a min of 0 and a max of 2.")
+    assert why("spot", **keys)["message"].endswith("It began with 0; 2 were requested since, and 2 removed.")

@@ -107,3 +107,12 @@ def test_a_spark_job_pays_by_finishing_later(why):
     [remedy, *_] = why([waiter, other], "w", "--json", "--at", "0s", config=capped("500m"), remedies="20s")["remedies"]
     assert "x in root.b finishes 5m later" in remedy["who_pays"]
     assert remedy["losses"][0]["not_started"] == 0
+
+
+def test_a_rough_job_has_no_tasks_to_tell_of(why):
+    job = spark(work="20m", tasks=1200, rough=True)
+    facts = why([job], "x", "--json", config=capped(2))["spark"]
+    assert (facts["due_to"], facts["chain"], facts["stages"]) == ({"room": 330_000, "own_settings": 300_000}, [], [])
+    text = why([job], "x", config=capped(2))
+    assert "48% 5m its work, on the 4 executors that it asks for This is rough: its tasks are not known" in text
+    assert "stage" not in text + why([job], "x", "--at", "1m", config=capped(2))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,7 @@ from yksched.errors import InputError, Problem
 from yksched.files import replacing
 from yksched.rules.releases import DEFAULT_RULES, RELEASES
 from yksched.scenario.apps import MAX_APPS
-from yksched.scenario.dates import Deadline, deadline
+from yksched.scenario.dates import Deadline, deadline_and_zone
 from yksched.scenario.model import Scenario
 from yksched.scenario.nodes import NodeGroup
 from ykui.cli import options
@@ -61,9 +62,16 @@ def _job_and_value(text: str) -> tuple[str, str]:
     return job, value
 
 
-def _job_and_deadline(text: str) -> tuple[str, Deadline]:
+def _job_and_deadline(text: str) -> tuple[str, Deadline, tzinfo | None]:
     job, when = _job_and_value(text)
-    return job, deadline(when)
+    return job, *deadline_and_zone(when)
+
+
+def _one_zone(given: Iterable[tzinfo | None]) -> tzinfo:
+    zones = list(dict.fromkeys(filter(None, given)))
+    if len(zones) > 1:
+        raise click.UsageError(f"a scenario has one time zone, and --deadline names {zones[0]} and {zones[1]}")
+    return zones[0] if zones else UTC
 
 
 @click.command("import")
@@ -132,7 +140,8 @@ def _job_and_deadline(text: str) -> tuple[str, Deadline]:
     multiple=True,
     type=_job_and_deadline,
     metavar="JOB=TIME",
-    help="For Spark's logs: the job is due then, as in report=06:00 (UTC) or report=90m; repeatable.",
+    help="For Spark's logs: the job is due then, as in 'report=06:00 Europe/Berlin' or report=90m; repeatable. "
+    "The zone becomes the scenario's. Default: UTC.",
 )
 @click.option("--skip-bad", is_flag=True, help="Name and leave out the files and rows that cannot be read.")
 @click.option("--force", is_flag=True, help="Replace SCENARIO if it exists.")
@@ -155,7 +164,7 @@ def command(
     no_replay: bool,
     spark_startup: int | None,
     after: tuple[tuple[str, str], ...],
-    deadlines: tuple[tuple[str, Deadline], ...],
+    deadlines: tuple[tuple[str, Deadline, tzinfo | None], ...],
     skip_bad: bool,
     force: bool,
 ) -> None:
@@ -203,7 +212,8 @@ def command(
         skips_bad=skip_bad,
         spark_startup=spark_startup,
         after=after,
-        deadlines=deadlines,
+        deadlines=tuple((job, deadline) for job, deadline, _ in deadlines),
+        zone=_one_zone(zone for _, _, zone in deadlines),
     )
     with without_collections():
         if any(is_recording(each.path) for each in files):

@@ -1,4 +1,4 @@
-"""`ykui why`: explains a pod, an app, a queue or a node, in a scenario or in a real cluster."""
+"""`ykui why`: explains a pod, an app, a queue, a node or a pool, in a scenario or in a real cluster."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -29,7 +29,7 @@ from ykui.console import gauge_of, progress, say, say_explanation, say_json, say
 from ykui.observed.format import is_recording
 from ykui.wording.chains import chain_json, chain_section
 from ykui.wording.clock import Clock
-from ykui.wording.overviews import app_explanation, node_explanation, queue_explanation
+from ykui.wording.overviews import app_explanation, node_explanation, pool_explanation, queue_explanation
 from ykui.wording.pods import pod_explanation
 from ykui.wording.pods_json import job_json, pod_json
 from ykui.wording.remedies import remedies_json, remedy_sections
@@ -41,7 +41,7 @@ from ykui.wording.waits import app_life_sections, holders_json, life_json, prote
 
 @click.command("why")
 @click.argument("name", metavar="SCENARIO|URL|RECORDING")
-@click.argument("subject", metavar="POD|APP|QUEUE|NODE")
+@click.argument("subject", metavar="POD|APP|QUEUE|NODE|POOL")
 @click.option("--at", metavar="TIME", help="A time since the start (10m) or by the clock (02:30). Default: the end.")
 @click.option(
     "--remedy-time",
@@ -76,7 +76,7 @@ def command(
     """Say why a pod waits, runs where it does, or was evicted, and what would start it sooner.
 
     For an app or a queue, say where its waiting went. For an app, also say who held the room, and what would start all
-    its pods sooner. For a node, say what brought it and what keeps it.
+    its pods sooner. For a node, say what brought it and what keeps it, and for a pool what keeps its nodes.
     Pods have names like app/group-0, and queues like root.batch.
 
     Of a running YuniKorn or a recording, say why pods wait. A pod there is NAME or NAMESPACE/NAME.
@@ -143,6 +143,8 @@ class _Question:
                 self._about_node(subject)
             elif subject.lower().partition(".")[0] == "root" and "/" not in subject:
                 self._about_queue(subject.lower())
+            elif any(pool.name == subject for pool in simulation.scenario.pools):
+                self._about_pool(subject)
             else:
                 raise InputError(Problem(self.file, str(no_pod))) from None
         else:
@@ -212,6 +214,15 @@ class _Question:
             _say_state_json({"node": node}, profile, state, asdict(pool_node) if pool_node else {})
         else:
             _say_state(node, self.clock(profile.until), state)
+
+    def _about_pool(self, name: str) -> None:
+        profile, simulation = self._run_with_waits(), self.time_machine.simulation
+        pool = next(each for each in simulation.workload.autoscaler.pools if each.spec.name == name)
+        state = pool_explanation(simulation, pool)
+        if self.as_json:
+            _say_state_json({"pool": name}, profile, state, {"nodes": list(pool.members)})
+        else:
+            _say_state(name, self.clock(profile.until), state)
 
     def _run_with_waits(self, *, with_checkpoints: bool = False) -> WaitProfile:
         """Only remedies and replays need checkpoints, and the run is faster without."""

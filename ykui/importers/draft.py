@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Protocol
 
 from attrs import define, field, frozen
@@ -48,6 +48,7 @@ class Options:
     spark_startup: int | None = None
     after: tuple[tuple[str, str], ...] = ()  # A job, and one that it comes after.
     deadlines: tuple[tuple[str, Deadline], ...] = ()
+    zone: tzinfo = UTC  # Of the deadlines, and so of the scenario's clock.
     # --from and --to stay text, since the date of 02:30 depends on the history.
     since: str | None = None
     to: str | None = None

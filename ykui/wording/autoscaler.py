@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from yksched.cluster.autoscaler import Idleness, PoolNode, Stay
+from yksched.cluster.autoscaler import Idleness, Pool, PoolNode, Stay
 from yksched.cluster.defaults import POD_SLOTS
 from yksched.cluster.karpenter.reasons import Hindrance, Launch, Method, Obstacle, Removal
 from yksched.decisions import Decision, Op
 from yksched.explain.autoscaler import ScaleUp, ScaleUpStatus
 from yksched.explain.findings import Drain
 from yksched.resources import Resource
+from yksched.scenario.nodes import NO_MAX
 from ykui.wording.clock import Clock
 from ykui.wording.text import amounts, listing, plural, span
 
@@ -90,6 +91,26 @@ def pool_node_lines(node: PoolNode | None, clock: Clock) -> Iterator[str]:
     if node.removal:
         yield _removal(node.removal, clock)
     yield _what_keeps(node, clock)
+
+
+def pool_summary(pool: Pool, booting: int) -> str:
+    """Its size, its bounds, and how it has changed."""
+    bounds, first = pool.bounds, pool.spec.size
+    requested = pool.next_number - first
+    removed = pool.next_number - pool.size
+    size = plural(pool.size, "node") + (f" ({booting:,} booting)" if booting else "")
+    allowed = [f"a min of {bounds.min:,}"]
+    if bounds.max != NO_MAX:
+        allowed.append(f"a max of {bounds.max:,}")
+    if bounds.limits:
+        allowed.append(f"limits of {amounts(bounds.limits)}")
+    changes = f"{requested:,} {'was' if requested == 1 else 'were'} requested since, and {removed:,} removed"
+    return f"A pool of {size}, with {listing(allowed)}. It began with {first:,}; {changes}."
+
+
+def member_row(node: PoolNode, clock: Clock) -> str:
+    name = f"{node.node} ({node.type})" if node.type else node.node
+    return f"  {name}: {_what_keeps(node, clock)}"
 
 
 def change_of_pool(decision: Decision, node: PoolNode, clock: Clock) -> str:

@@ -1,7 +1,9 @@
-"""The state of a queue, an app or a node at one moment of a run."""
+"""The state of a queue, an app, a pool or a node at one moment of a run."""
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
+from yksched.cluster.autoscaler import Pool
 from yksched.cluster.defaults import POD_SLOTS
 from yksched.cluster.jobs import Job
 from yksched.engine.simulation import Simulation
@@ -18,7 +20,7 @@ from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.queues import Queue
 from yksched.scheduler.state.scheduler import Scheduler
 from ykui.wording.apps import gang_lines, other_queue_lines, rejection, rule_lines
-from ykui.wording.autoscaler import change_of_pool, origin_lines, pool_node_lines
+from ykui.wording.autoscaler import change_of_pool, member_row, origin_lines, pool_node_lines, pool_summary
 from ykui.wording.blockers import blocker
 from ykui.wording.clock import Clock
 from ykui.wording.jobs import awaited_text, deadline_text, failure_text, idle_ranks_text, together_lines
@@ -26,6 +28,7 @@ from ykui.wording.terms import quantity, quirk_section
 from ykui.wording.text import Explanation, Section, amount, amounts, brief, listing, ordered, plural, section
 
 _PODS_SHOWN = 120
+_NODES_SHOWN = 20
 
 
 def queue_explanation(simulation: Simulation, path: str) -> Explanation:
@@ -119,6 +122,22 @@ def _what_it_holds(app: App) -> str:
         return f"It uses {amounts(app.usage)}."
     held = f"With its {plural(len(app.placeholders), 'placeholder')} it holds {amounts(app.placeholder_usage)}."
     return f"{held} Its real pods use {amounts(app.usage)}." if app.running else held
+
+
+def pool_explanation(simulation: Simulation, pool: Pool) -> Explanation:
+    clock, autoscaler = Clock.of(simulation.scenario), simulation.workload.autoscaler
+    nodes = map(autoscaler.explain_node, islice(pool.members, _NODES_SHOWN))
+    rows = [member_row(node, clock) for node in nodes if node]
+    if pool.size > len(rows):
+        rows.append(f"  and {pool.size - len(rows):,} more")
+    parts = section("What keeps its nodes", rows)
+    held_back = [pod for pod, plan in autoscaler.explain_pods().items() if plan.pool is pool and plan.node is None]
+    if held_back:
+        parts += section(
+            "Waiting", [f"Its bounds leave no node for {plural(len(held_back), 'pod')}: {listing(held_back)}."]
+        )
+    summary = pool_summary(pool, booting=sum(name in autoscaler.booting for name in pool.members))
+    return Explanation(f"{pool.spec.name} at {clock(simulation.now)}", summary, tuple(parts))
 
 
 def node_explanation(simulation: Simulation, name: str, removal: DecisionStory | None = None) -> Explanation:

@@ -8,6 +8,10 @@ from ykui.wording.text import Section, listing, plural, section, span
 
 _STAGES_SHOWN = 12
 _WAIT_WORTH_SAYING = 0.05  # Of a stage's time.
+_ROUGH = (
+    "This is rough: its tasks are not known, so its work is shared evenly among its executors. "
+    "A real job may gain less from more of them, which its event log would tell."
+)
 
 
 def pace_sections(pace: Pace | None, clock: Clock) -> list[Section]:
@@ -20,6 +24,8 @@ def pace_sections(pace: Pace | None, clock: Clock) -> list[Section]:
     lines = [_verdict(pace) if pace.is_done else _progress(pace), *rows]
     if Brake.LOST_WORK not in pace.parts and (losses := _losses(pace)):
         lines.append(f"It lost {losses}.")
+    if pace.is_rough:
+        lines.append(_ROUGH)
     return section("What its time is due to", lines) + section("Its stages", _stage_rows(pace.stages, clock))
 
 
@@ -35,12 +41,11 @@ def _verdict(pace: Pace) -> str:
 
 def _progress(pace: Pace) -> str:
     ended = f"{sum(life.has_ended for life in pace.stages):,} of its {plural(len(pace.stages), 'stage')}"
+    so_far = f"In {span(pace.took)} it has {'not finished' if pace.is_rough else f'ended {ended}'}"
     whole = f"With all the room that it asks for, the whole job takes {span(pace.alone)}"
     if pace.took <= pace.alone:
-        return f"In {span(pace.took)} it has ended {ended}. {whole}:"
-    return (
-        f"In {span(pace.took)} it has ended {ended}. {whole}, so it has lost at least {span(pace.took - pace.alone)}."
-    )
+        return f"{so_far}. {whole}:"
+    return f"{so_far}. {whole}, so it has lost at least {span(pace.took - pace.alone)}."
 
 
 def _brake_text(brake: Brake, pace: Pace) -> str:
@@ -51,6 +56,8 @@ def _brake_text(brake: Brake, pace: Pace) -> str:
             return f"work lost, by estimate: {_losses(pace)}"
         case Brake.CHAIN:
             return f"its own longest chain: {_chain_text(pace)}"
+        case Brake.OWN_SETTINGS if pace.is_rough and pace.most_executors is not None:
+            return f"its work, on the {plural(pace.most_executors, 'executor')} that it asks for"
         case Brake.OWN_SETTINGS if pace.most_executors is not None:
             return f"its own settings: it asks for at most {plural(pace.most_executors, 'executor')}"
         case Brake.OWN_SETTINGS:
@@ -126,6 +133,7 @@ def pace_json(pace: Pace | None) -> dict[str, Any]:
         "took_ms": pace.took,
         "done": pace.is_done,
         "alone_ms": pace.alone,
+        "rough": pace.is_rough,
         "due_to": pace.parts,
         "chain": [stage.name for stage in pace.chain],
         "lost_executors": pace.lost_executors,

@@ -47,6 +47,7 @@ class Pace(NamedTuple):
     is_done: bool
     alone: int  # How long it takes with all the room that it asks for.
     parts: dict[Brake, int]  # They add up to the longer of those two. The largest comes first.
+    is_rough: bool  # Its real stages and tasks are not known, so it has none to tell of.
     chain: tuple[Stage, ...]
     stages: tuple[StageLife, ...]
     most_executors: int | None  # That its settings allow, of its first group. None if there is no limit.
@@ -57,9 +58,9 @@ class Pace(NamedTuple):
 
 
 def stage_lives(profile: WaitProfile, app: str) -> tuple[StageLife, ...]:
-    """Those with tasks, in the order of the file. Empty unless it is a Spark job whose driver has begun."""
+    """Those with tasks, in the order of the file. Empty unless they are known, and the job's driver has begun."""
     job = _spark_job(profile, app)
-    if job is None or job.spark is None:
+    if job is None or job.spark is None or _is_rough(job):
         return ()
     stages = job.spark.stages
     runs: list[list[Run]] = [[] for _ in stages.graph.value]
@@ -80,6 +81,10 @@ def stage_lives(profile: WaitProfile, app: str) -> tuple[StageLife, ...]:
 def _spark_job(profile: WaitProfile, app: str) -> Job | None:
     job = profile.records[app].job if app in profile.records else None
     return job if job is not None and job.spark is not None else None
+
+
+def _is_rough(job: Job) -> bool:
+    return any(group.spark.rough for group in job.spec.pods if group.spark)
 
 
 def _first_executors(job: Job) -> PodGroup:
@@ -107,7 +112,8 @@ def pace_of(profile: WaitProfile, app: str) -> Pace | None:
     if driver.ended_at is not None:  # With pods that ran already, or by luck in the order of tasks, it can be quicker.
         alone = min(alone, took)
     without_startup = min(alone, without_startup)
-    chain, chain_time = _longest_chain(driver.stages.graph.value)
+    is_rough = _is_rough(job)
+    chain, chain_time = ((), 0) if is_rough else _longest_chain(driver.stages.graph.value)
     chain_time = min(chain_time, without_startup)
     started_over = (driver.began_at or 0) - (driver.first_began_at or 0)
     excess = max(0, took - alone)
@@ -126,11 +132,12 @@ def pace_of(profile: WaitProfile, app: str) -> Pace | None:
         is_done=driver.ended_at is not None,
         alone=alone,
         parts={brake: time for brake, time in sorted(parts.items(), key=lambda part: -part[1]) if time},
+        is_rough=is_rough,
         chain=chain,
         stages=stage_lives(profile, app),
         most_executors=dynamic.max if dynamic else first.count,
         lost_executors=driver.lost_executors,
-        lost_tasks=driver.stages.lost_tasks,
+        lost_tasks=0 if is_rough else driver.stages.lost_tasks,
         lost_work=driver.stages.lost_work,
         started_over=started_over,
     )

@@ -9,10 +9,8 @@ from yksched.units import duration_text, milliseconds
 
 _MILLISECOND = timedelta(milliseconds=1)
 _CLOCK = r"[0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,3})?)?"
-_DATE_AND_TIME = (
-    rf"(?P<local>[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[T ]{_CLOCK})"
-    r" ?(?P<offset>Z|[+-][0-9]{2}:[0-9]{2})?(?: (?P<zone>[A-Za-z][A-Za-z0-9_+/-]{1,60}))?"
-)
+_ZONE = r" ?(?P<offset>Z|[+-][0-9]{2}:[0-9]{2})?(?: (?P<zone>[A-Za-z][A-Za-z0-9_+/-]{1,60}))?"
+_DATE_AND_TIME = rf"(?P<local>[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[T ]{_CLOCK}){_ZONE}"
 _YEARS = range(1900, 9000)  # The longest run still ends on a date that Python has.
 
 
@@ -77,6 +75,20 @@ def deadline(text: str) -> Deadline:
             raise ValueError(f"'{text}' is not a time of day, which is from 00:00 to 23:59") from None
     forms = "a time of day (06:00), a date and time (2026-12-30 06:00), or a time after its submission (90m)"
     raise ValueError(f"'{text}' is not {forms}")
+
+
+def deadline_and_zone(text: str) -> tuple[Deadline, tzinfo | None]:
+    """Here a time of day may have a zone too, as in 06:00 Europe/Berlin. It is for the scenario's start."""
+    match = re.fullmatch(rf"(?P<time>[0-9]?[0-9]:[0-9:.]+){_ZONE}", text.strip())
+    if not match:
+        given = deadline(text)
+        return given, given.when.tzinfo if isinstance(given.when, datetime) else None
+    given = deadline(match["time"])
+    if match["offset"] and match["zone"]:
+        raise ValueError(f"'{text}' has both an offset and a zone; give one")
+    if match["offset"]:
+        return given, time.fromisoformat(match["time"] + match["offset"]).tzinfo
+    return given, _zone(match["zone"]) if match["zone"] else None
 
 
 def _date_and_time(text: str) -> datetime:

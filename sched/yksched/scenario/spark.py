@@ -119,6 +119,7 @@ class Spark:
     min_registered: float = key(scalar(share), default=0.8)
     max_wait: int = key(TIME, default=30 * SECOND)
     shuffle_service: bool = key(FLAG, default=False)  # Shuffle output outlives its executor.
+    rough: bool = key(FLAG, default=False)  # Its real tasks are not known. These only share the work out evenly.
     stages: tuple[Stage, ...] = irregular_key("work", "tasks", "stages", default=())
 
     def slots_of(self, request: Mapping[str, int]) -> int:

@@ -32,7 +32,7 @@ def sharing_among(executors: Sequence[Work], start: int, app_id: str, notes: Not
     if not sharers:
         return None
     run_time = max(1, ceil(sum(each.time_on_nodes(since=start) for each in sharers) / len(sharers)))
-    spark = Spark(slots=1, min_registered=0, stages=shared_work(len(sharers), run_time, notes, app_id))
+    spark = Spark(slots=1, min_registered=0, rough=True, stages=shared_work(len(sharers), run_time, notes, app_id))
     return Sharing(frozenset(sharers), spark)
 
 

@@ -6,6 +6,7 @@ from attrs import evolve
 
 from yksched.errors import InputError
 from yksched.units import SECOND, duration_text
+from ykui.importers.clock import EPOCH
 from ykui.importers.draft import Draft
 from ykui.importers.history.model import History, ObservedApp
 from ykui.importers.kubernetes.apps import AppBuilder
@@ -51,6 +52,7 @@ class SparkLogImporter:
             origin="Spark's event logs",
             file=self._sources[0].name,
             apps=[_with_startup(app, startup) for app in in_their_order(jobs, draft.options, notes)],
+            zero=EPOCH.astimezone(draft.options.zone),
             why_no_replay="A log begins when its driver runs, so it does not say how long the job waited.",
         )
         draft.add_history(history)

@@ -251,7 +251,7 @@ class Submission(NamedTuple):
         elif spark.dynamic:
             notes.assume("Without maxExecutors, a job keeps its first number of executors", title, touches=ALL_RESULTS)
             spark = evolve(spark, dynamic=evolve(spark.dynamic, max=most))
-        spark = evolve(spark, slots=1, stages=shared_work(most, run_time, notes, title))
+        spark = evolve(spark, slots=1, rough=True, stages=shared_work(most, run_time, notes, title))
         return make_pods(self.cluster, self.owner, template, "executor", most).changed(count=first, spark=spark)
 
     def _report_the_rest(self) -> None:
