@@ -91,6 +91,8 @@ class Job(Copyable):
     failure: Failure | None = None
     lost_pod: str | None = None  # The first that was lost and not replaced, so that some of its work is never done.
     finished_at: int | None = None  # When all its work was done, and no real pod was left but those that linger.
+    has_driver = False  # Some group is an `originator`.
+    _followers: dict[str, list[str]] | None = None  # By group, those that run `until` it is done.
     after_driver: list[PodId] | None = None  # While it starts over, the pods that its new driver will create.
 
     def __init__(self, app_id: str, spec: AppGroup, submit_at: int) -> None:
@@ -142,6 +144,11 @@ class Job(Copyable):
             self.blocked.setdefault(self._start_condition(spec), []).append(spec.name)
             if not spec.placeholder and (spec.count or spec.spark):
                 self.groups_left += 1
+            if spec.originator:
+                self.has_driver = True
+            if spec.until is not None:
+                self._followers = self._followers or {}
+                self._followers.setdefault(spec.until, []).append(spec.name)
         if counts := {spec.name: spec.count for spec in self.spec.pods if spec.together and spec.count}:
             self.ranks = Ranks(counts)
 
@@ -161,7 +168,7 @@ class Job(Copyable):
 
     def followers_of(self, done: str) -> list[Group]:
         """The groups that run `until` this one is done, as a driver runs until its executors are."""
-        return [group for group in self.groups.values() if group.spec.until == done]
+        return [self.groups[name] for name in self._followers.get(done, ())] if self._followers else []
 
     def needs(self, group: Group) -> bool:
         """False for placeholders, and for pods that only linger or are being deleted."""

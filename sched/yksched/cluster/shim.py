@@ -80,7 +80,7 @@ class ShimWorkload(Workload):
         """This pod has come for an app that has completed, so the app is made anew. This is its first tick."""
         now = self.scheduler.now
         # The shim learns of the gang from this pod. If the app has a driver, only the driver describes the gang.
-        describes_gang = group.spec.originator or not any(each.originator for each in job.spec.pods)
+        describes_gang = group.spec.originator or not job.has_driver
         gathers = job.spec.gang is not None and describes_gang and waits_for_gang(group, number)
         submission = job.submission(first=False)
         if gathers:
@@ -289,8 +289,9 @@ def _is_in_cluster_already(job: Job, group: Group, number: int, created_at: int)
 
 def _clear_originators(job: Job) -> None:
     """For the scheduler only the app's first pod is an originator. That pod gets a template of its own."""
-    for group in job.groups.values():
-        group.template.originator = False
+    if job.has_driver:
+        for group in job.groups.values():
+            group.template.originator = False
 
 
 def _with_shorter_timeout(submission: Submission, now: int, created_at: int) -> Submission:
