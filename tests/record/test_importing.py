@@ -178,9 +178,22 @@ def test_a_command_that_needs_a_scenario_says_what_to_do_with_a_recording(ykui):
     assert "make a scenario of it with ykui import" in ykui("run", recorded_night("1.9")).err
 
 
+def test_manifests_are_laid_over_a_recording(ykui, write):
+    night = recorded_night("1.9")
+    pod = {"metadata": {"labels": {"applicationId": "new"}}, "spec": {"containers": [{"name": "c"}]}}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "new"}, "spec": {"template": pod}}
+    more = (f"{write('job.json', json.dumps(job))}@1m", "--duration", "30s", "--copies", "2", "--every", "10s")
+    assert ykui("import", night, "--no-replay", "-o", "alone.yaml").code == 0
+    assert ykui("import", night, *more, "--no-replay", "-o", "both.yaml").code == 0
+    *past, new = load_scenario("both.yaml").apps
+    assert tuple(past) == load_scenario("alone.yaml").apps
+    assert (new.ids(), new.at, new.every, new.pods[0].duration) == (["new-0", "new-1"], 60_000, 10_000, 30_000)
+
+
 def test_options_that_do_not_fit_are_refused(ykui):
     night = recorded_night("1.9")
-    assert "imported alone" in ykui("import", night, "--copies", "2", "-o", "x.yaml").err
+    assert "imported alone" in ykui("import", night, "--until", "2m", "-o", "x.yaml").err
+    assert "--copies is for manifests" in ykui("import", night, "--copies", "2", "-o", "x.yaml").err
     assert "not in the recording" in ykui("import", night, "--from", "03:00", "-o", "x.yaml").err
     assert "is empty" in ykui("import", night, "--from", "5m", "--to", "1m", "-o", "x.yaml").err
     assert "for a recording" in ykui("import", NIGHTS / "other-queues.yaml", "--to", "1m", "-o", "x.yaml").err

@@ -26,19 +26,20 @@ from ykui.console import progress, say, say_prose, say_sections
 from ykui.importers.draft import Options
 from ykui.importers.finishing import Imported, finish
 from ykui.importers.importing import draft_of
+from ykui.importers.nodes.importer import pools_in
 from ykui.importers.nodes.option import EXAMPLE, NodesOption, parse_nodes
 from ykui.importers.nodes.prices import read_prices
-from ykui.importers.sources import FileArgument, file_argument, open_sources
+from ykui.importers.sources import FileArgument, InputFile, file_argument, open_sources
 from ykui.observed.format import is_recording
 from ykui.shipped import shipped_paths
 from ykui.tuning import without_collections
-from ykui.wording.text import plural, span
+from ykui.wording.text import Section, plural, span
 
 if TYPE_CHECKING:
     from ykui.importers.history.converting import Converted
     from ykui.importers.table.mapping import ColumnMap
 
-_FOR_RECORDINGS = ("nodes", "prices", "duration", "rules", "since", "to", "replays")
+_FOR_RECORDINGS = ("nodes", "prices", "duration", "rules", "since", "to", "replays", "copies", "every")
 
 
 def _file(text: str) -> FileArgument:
@@ -172,9 +173,9 @@ def command(
 
     A FILE is YAML or JSON, a folder of them, a spark-submit script, or - for standard input.
     The work in FILE@10m arrives after ten minutes. If a FILE is a scenario, the others are added to it.
-    A recording, which ykui record makes, may go only with NodePools. Other histories are a table in CSV or .xlsx
-    (--map), the output of Slurm's sacct, a log in the Standard Workload Format, finished pods (--history), the output
-    of kubectl get pods --watch -o json, and a folder of Spark's event logs.
+    A recording, which ykui record makes, may go only with NodePools and manifests. Other histories are a table in CSV
+    or .xlsx (--map), the output of Slurm's sacct, a log in the Standard Workload Format, finished pods (--history),
+    the output of kubectl get pods --watch -o json, and a folder of Spark's event logs.
 
     \b
     Examples:
@@ -229,13 +230,44 @@ def _import_recording(files: tuple[FileArgument, ...], output: Path, chosen: Opt
     allowed = evolve(Options(), **{name: getattr(chosen, name) for name in _FOR_RECORDINGS})
     if recording.arrival or chosen != allowed or any(each.is_config or is_recording(each.path) for each in others):
         raise click.UsageError(
-            "a recording is imported alone or with its NodePools, and with only --from, --to, --nodes, --prices, "
-            "--duration, --yunikorn and --no-replay. Afterwards, import the scenario with manifests to add work, "
-            "or give a config to ykui diff"
+            "a recording is imported alone or with NodePools and manifests, and with only --from, --to, --nodes, "
+            "--prices, --duration, --copies, --every, --yunikorn and --no-replay. "
+            "Afterwards, give a config to ykui diff"
         )
+    pool_files: list[InputFile] = []
+    new_work: list[InputFile] = []
+    for argument in others:
+        sources = list(open_sources([argument], output))
+        (pool_files if any(map(pools_in, sources)) else new_work).extend(sources)
+    if chosen.copies > 1 and not new_work:
+        raise click.UsageError("--copies is for manifests. For more of a recording's work, run with --set load=2")
     with progress(lambda: (None, f"reading {recording.path}")):
-        converted = import_recording(recording.path, str(output), chosen, open_sources(others, output))
+        for_the_past = evolve(chosen, duration=None) if new_work else chosen
+        converted = import_recording(recording.path, str(output), for_the_past, pool_files)
+        if new_work:
+            converted = _with_new_work(converted, new_work, str(recording.path), str(output), chosen)
     _write_and_replay(converted, output, chosen, "These are other nodes." if converted.has_other_nodes else "")
+
+
+def _with_new_work(
+    converted: Converted, sources: list[InputFile], origin: str, name: str, chosen: Options
+) -> Converted:
+    """As if the recording's scenario were written, and then imported with these sources."""
+    past = converted.imported
+    for_manifests = Options(duration=chosen.duration, copies=chosen.copies, every=chosen.every)
+    base = InputFile(origin, past.text.encode())
+    both = finish(draft_of([base, *sources], name, for_manifests, lambda share, label: None), name)
+    remarks = (*past.remarks, *(Section(f"{each.heading}, with the new work", each.lines) for each in both.remarks))
+    has_more_nodes = _node_count(both.scenario) != _node_count(past.scenario)
+    return evolve(
+        converted,
+        imported=Imported(both.scenario, remarks),
+        has_other_nodes=converted.has_other_nodes or has_more_nodes,
+    )
+
+
+def _node_count(scenario: Scenario) -> int:
+    return sum(group.size for group in scenario.all_nodes)
 
 
 def _import_files(files: tuple[FileArgument, ...], output: Path, chosen: Options) -> None:

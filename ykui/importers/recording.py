@@ -102,12 +102,6 @@ def _draft_with_pools(files: Iterable[InputFile], options: Options) -> Draft:
     for source in files:
         if importer.take(source, draft.notes):
             draft.notes.skip("All but the pools in these files", source.name)
-        elif not source.in_folder:
-            cause = (
-                "has no NodePool, and a recording is imported alone or with its pools. "
-                "To add work, import the scenario with these manifests afterwards"
-            )
-            raise source.read_error or source.fault or InputError(Problem(source.name, cause))
     importer.add_to(draft)
     return draft
 

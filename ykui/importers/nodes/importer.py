@@ -25,6 +25,11 @@ POOL_KINDS: Mapping[Kind, Callable[[Manifest, Notes], list[PoolPlan]]] = {
 }
 
 
+def pools_in(source: InputFile) -> list[Manifest]:
+    objects = (each for document in source.readable_items() if is_object(document) for each in objects_in(document))
+    return [each.manifest() for each in objects if each.type in POOL_KINDS]
+
+
 class NodesImporter:
     shares_sources = True
 
@@ -34,8 +39,7 @@ class NodesImporter:
 
     def take(self, source: InputFile, notes: Notes) -> bool:
         self._has_seen_a_watch |= source.is_watch
-        objects = (each for document in source.readable_items() if is_object(document) for each in objects_in(document))
-        pools = [each.manifest() for each in objects if each.type in POOL_KINDS]
+        pools = pools_in(source)
         for manifest in pools:
             for plan in POOL_KINDS[manifest.type](manifest, notes):
                 if self._plans.setdefault(plan.name, plan) != plan:
