@@ -11,7 +11,7 @@ from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Final
 
 from yksched.constraints import Constraints, Taint
-from yksched.resources import Amounts, first_lacking, fits
+from yksched.resources import Amounts, fits
 
 if TYPE_CHECKING:
     from yksched.scheduler.state.asks import Ask, PodTemplate, Shape
@@ -114,15 +114,7 @@ def count_on_node(template: PodTemplate, node: str, change: int) -> None:
 
 def first_to_take(open_nodes: list[Entry], ask: Ask, start: int = 0) -> int:
     """The index of the first of these nodes that takes the ask, or their number if none does."""
-    request = ask.template.shape.request
-    scarce, amount = "", 0  # Neighbours tend to lack the same type, so the last one that was lacking is tested first.
-    for index in range(start, len(open_nodes)):
-        node = open_nodes[index][2]
-        if node.free.get(scarce, 0) < amount:
-            continue
-        lacking = first_lacking(request, node.free)
-        if lacking is not None:
-            scarce, amount = lacking, request[lacking]
-        elif not predicate_veto(node, ask.template):
-            return index
-    return len(open_nodes)
+    count = len(open_nodes)
+    while start < count and node_veto(open_nodes[start][2], ask):
+        start += 1
+    return start

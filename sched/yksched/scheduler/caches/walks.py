@@ -10,12 +10,12 @@ from math import inf
 from typing import Final
 
 from yksched.constraints import Constraints
-from yksched.resources import Resource
+from yksched.resources import Resource, first_lacking
 from yksched.scheduler.caches.territories import Ranked, Territory
 from yksched.scheduler.ordering import OwnOrder
-from yksched.scheduler.predicates import first_to_take, node_veto
+from yksched.scheduler.predicates import first_to_take, node_veto, predicate_veto
 from yksched.scheduler.state.asks import Ask, Shape
-from yksched.scheduler.state.nodes import Node, NodeCollection, SizeClass
+from yksched.scheduler.state.nodes import Entry, Node, NodeCollection, SizeClass
 
 _MOST_RANKED: Final = 400_000  # Nodes, in all kept rankings together.
 _FEW_NODES: Final = 16  # So many are cheaper to look at afresh.
@@ -51,7 +51,7 @@ class WalkCache:
             return 0
         if not nodes.sizes.class_of(shape).open_nodes:
             return len(entries)
-        index = first_to_take(entries, ask, start)
+        index = _walk(entries, ask, start)
         if index == len(entries):
             territory = self.territory_of(shape)
             territory.update()
@@ -158,6 +158,22 @@ class WalkCache:
                 del rankings[next(iter(rankings))]
             ranking = rankings[key] = _SlackRanking(request, size_class)
         return ranking.entries(nodes)
+
+
+def _walk(open_nodes: list[Entry], ask: Ask, start: int) -> int:
+    """`first_to_take`, with fewer tests."""
+    request = ask.template.shape.request
+    scarce, amount = "", 0  # Neighbours tend to lack the same type, so the last one that was lacking is tested first.
+    for index in range(start, len(open_nodes)):
+        node = open_nodes[index][2]
+        if node.free.get(scarce, 0) < amount:
+            continue
+        lacking = first_lacking(request, node.free)
+        if lacking is not None:
+            scarce, amount = lacking, request[lacking]
+        elif not predicate_veto(node, ask.template):
+            return index
+    return len(open_nodes)
 
 
 class _SlackRanking:
