@@ -126,3 +126,9 @@ def test_only_pods_on_nodes_that_it_could_use_hold_its_room(why):
         app("x", pods("w", 1, node_selector={"zone": "a"}), at="1m"),
     ]
     assert holders(why("x", nodes=nodes, apps=apps)) == {"near": 2000}
+
+
+def test_an_app_whose_pods_linger_says_when_its_work_ended(why):
+    lingering = app("x", pods("work", 1, duration="10s"), pods("head", 1, until="work", linger="1m"))
+    answer = why("x", "--at", "30s", nodes=[node("n", 2)], apps=[lingering], shim=False)
+    assert answer["message"].endswith("Its work ended at +00:00:10.000, and these pods only linger.")

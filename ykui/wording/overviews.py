@@ -114,7 +114,10 @@ def _app_summary(job: Job, app: App | None, clock: Clock) -> str:
     if app is None:
         return f"It has {'failed' if job.failed else 'completed'}, and left {job.admission.queue}."
     pods = f"{app.running:,} running and {len(app.pending):,} pending"
-    return f"{app.state} in {app.queue.path} for user {app.user}, with {pods}. {_what_it_holds(app)}"
+    summary = f"{app.state} in {app.queue.path} for user {app.user}, with {pods}. {_what_it_holds(app)}"
+    if job.finished_at is not None and app.running:
+        summary += f" Its work ended at {clock(job.finished_at)}, and these pods only linger."
+    return summary
 
 
 def _what_it_holds(app: App) -> str:
