@@ -88,7 +88,7 @@ async def test_w_replaces_its_own_trace_and_asks_before_replacing_anything_else(
 async def test_a_golden_of_another_release_is_named_and_not_shown_as_a_fault():
     opened = open_run(FOLDER / "spark-teams.yaml")
     older = evolve(opened, scenario=evolve(opened.scenario, until=600_000).with_rules(RELEASES["1.7"]), paused=True)
-    async with driving(Player(older), size=(150, 40)) as ui:  # The header has room for the long verdict.
+    async with driving(Player(older)) as ui:
         await ui.sees("The golden is of YuniKorn 1.9. Playing pauses where 1.7 differs.")
         await ui.press("d")
         await ui.until(lambda: "1.9 differs at" in ui.screen or " 1.9: " in ui.screen)  # Once they are all counted.
