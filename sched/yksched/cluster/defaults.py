@@ -1,8 +1,9 @@
 """What every pod, node and app has on Kubernetes, although a scenario need not write it."""
 
+from operator import attrgetter
 from typing import Final
 
-from attrs import evolve
+from attrs import evolve, fields_dict
 
 from yksched.cluster.jobs import first_pod_of
 from yksched.resources import Resource
@@ -14,6 +15,7 @@ from yksched.scheduler.admission import FORCE_TAG
 
 POD_SLOTS: Final = "pods"
 DEFAULT_POD_SLOTS: Final = 110  # The kubelet's default.
+_fields_of_pods: Final = attrgetter(*fields_dict(PodGroup))
 
 
 def with_kubernetes_defaults(scenario: Scenario) -> Scenario:
@@ -56,7 +58,8 @@ def _pods_with_defaults(group: PodGroup) -> PodGroup:
     """Every pod and placeholder takes one slot. Upstream: GetPodResource."""
     if group.resources.get(POD_SLOTS):
         return group
-    return evolve(group, resources=group.resources | {POD_SLOTS: 1})
+    name, resources, *others = _fields_of_pods(group)  # With so many fields, `evolve` takes twice as long.
+    return PodGroup(name, resources | {POD_SLOTS: 1}, *others)
 
 
 def _tags_of(app: AppGroup) -> dict[str, str]:

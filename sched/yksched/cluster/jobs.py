@@ -186,6 +186,10 @@ class Job(Copyable):
 
     def copy_for(self, scheduler: Scheduler) -> Job:
         """A copy that shares nothing that can change. The job must have no pods."""
+        if self.admission is None:  # Nothing has happened to it yet, and a new one is quicker to make than a copy.
+            job = Job(self.id, self.spec, self.submit_at)
+            job.planned_at = self.planned_at
+            return job
         job = copy(self)
         job.groups = {name: group.copy_for(scheduler) for name, group in self.groups.items()}
         job.blocked = self.blocked.copy()

@@ -211,21 +211,29 @@ class _Builder:
         entries: dict[str, Value] = {}
         merges: list[dict[str, Value]] = []
         repeats = []
+        event: Any
         while type(event := self._next_event()) is not MappingEndEvent:
-            key = self._value(event, depth + 1)
-            value = self._value(self._next_event(), depth + 1)
-            name = key.data if isinstance(key.data, str) else self._odd_key(key, event)
-            if name == MERGE_KEY and not key.style:  # In quotes, << is an ordinary key.
+            key_line = event.start_mark.line + self._first_line
+            if type(event) is ScalarEvent and not event.anchor and event.value != MERGE_KEY:
+                name, is_merge = event.value, False  # The usual key needs no `Value`. Its value checks the limits.
+                self._size += 1
+                value = self._value(self._next_event(), depth + 1)
+            else:
+                key = self._value(event, depth + 1)
+                value = self._value(self._next_event(), depth + 1)
+                name = key.data if isinstance(key.data, str) else self._odd_key(key, event)
+                is_merge = name == MERGE_KEY and not key.style  # In quotes, << is an ordinary key.
+            if is_merge:
                 if merges:
-                    repeats.append(Repeat(name, key.line))
+                    repeats.append(Repeat(name, key_line))
                 merges.append(self._merged(value))
                 if self._as_kubectl:
                     entries = {each: kept for each, kept in entries.items() if each not in merges[-1]}
                 continue
             if name in entries:
-                repeats.append(Repeat(name, key.line))
+                repeats.append(Repeat(name, key_line))
             if not isinstance(value.data, str):
-                value.line = key.line  # A message about a list or mapping points at its key.
+                value.line = key_line  # A message about a list or mapping points at its key.
             entries[intern(name)] = value  # A dict finds a key sooner if equal keys are one object.
         if self._as_kubectl:
             merges.reverse()  # Below, the first merge that has a key wins. For kubectl the last one must win.

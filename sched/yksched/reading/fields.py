@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
-from functools import partial
 from typing import Final, TypeVar
 
 from yksched.errors import InputError, Problem
@@ -110,9 +109,10 @@ class Fields:
         if key not in self.given:
             return table
         for name, value in self.section(key).entries().items():
-            parsed = self.scalar(f"{key}: {name}", value, partial(parse, name), None)
-            if parsed is not None:
-                table[name] = parsed
+            try:
+                table[name] = parse(name, scalar_text(value.data))
+            except ValueError as error:
+                self.report.add(value.line, self.where, f"{key}: {name}: {error}")
         return table
 
     def text_table(self, key: str) -> dict[str, str]:
