@@ -25,10 +25,14 @@ def release_from(usage: Resource, amounts: Amounts) -> None:
     """Subtract from a usage. As in YuniKorn, the usage then loses all of its entries that are zero."""
     for name, amount in amounts.items():
         usage[name] = usage.get(name, 0) - amount
-    if 0 in usage.values():
-        for name, amount in list(usage.items()):
-            if amount == 0:
-                del usage[name]
+    for amount in usage.values():  # Compiled, this loop is much faster than `0 in`.
+        if amount == 0:
+            break
+    else:
+        return
+    for name in list(usage):
+        if usage[name] == 0:
+            del usage[name]
 
 
 def raise_to(largest: Resource, amounts: Amounts) -> None:

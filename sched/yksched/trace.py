@@ -191,14 +191,15 @@ def _header_from_object(value: Any) -> Header:
 
 def to_line(decision: Decision) -> str:
     """Put together key by key, because `json.dumps`, or a loop, takes several times as long."""
-    if decision.t is None:
-        line = f'{{"op":"{decision.op._value_}"'
+    t, op, pod, node = decision.t, decision.op._value_, decision.pod, decision.node
+    if t is not None and pod is not None and node is not None:  # Most lines begin so.
+        line = f'{{"t":{t},"op":"{op}","pod":{encode_basestring(pod)},"node":{encode_basestring(node)}'
     else:
-        line = f'{{"t":{decision.t},"op":"{decision.op._value_}"'
-    if decision.pod is not None:
-        line += f',"pod":{encode_basestring(decision.pod)}'
-    if decision.node is not None:
-        line += f',"node":{encode_basestring(decision.node)}'
+        line = f'{{"op":"{op}"' if t is None else f'{{"t":{t},"op":"{op}"'
+        if pod is not None:
+            line += f',"pod":{encode_basestring(pod)}'
+        if node is not None:
+            line += f',"node":{encode_basestring(node)}'
     if decision.app is not None:
         line += f',"app":{encode_basestring(decision.app)}'
     if decision.queue is not None:
@@ -217,6 +218,8 @@ def to_line(decision: Decision) -> str:
         line += f',"running":{decision.running}'
     if decision.pending is not None:
         line += f',"pending":{decision.pending}'
+    if decision.apps_tried is not None and decision.nodes_tried is not None:
+        return f'{line},"apps_tried":{decision.apps_tried},"nodes_tried":{decision.nodes_tried}}}'
     if decision.apps_tried is not None:
         line += f',"apps_tried":{decision.apps_tried}'
     if decision.nodes_tried is not None:

@@ -37,8 +37,8 @@ def batch_from(number: int, group: Group, scheduler: Scheduler) -> range:
 
 def hand_over(
     scheduler: Scheduler, job: Job, group: Group, batch: range, template: PodTemplate, created_at: int, file: str
-) -> dict[str, Ask]:
-    """Give a batch of pods to the scheduler, and return their asks by name."""
+) -> list[Ask]:
+    """Give a batch of pods to the scheduler, and return their asks."""
     spec = group.spec
     names = spec.pod_names(job.id, batch)
     asks = _make_asks(scheduler, job, group, batch.start, names, template, created_at)
@@ -53,7 +53,7 @@ def hand_over(
         _restore_reservation(scheduler, asks[0], reserved_on)
     if job.spec.pinned:
         _restore_app_state(scheduler, job, asks[0])
-    return dict(zip(names, asks, strict=True))
+    return asks
 
 
 def _make_asks(

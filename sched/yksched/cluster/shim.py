@@ -23,7 +23,7 @@ from yksched.cluster.jobs import (
     ShimApp,
     first_pod_of,
 )
-from yksched.cluster.workload import BEFORE_ALL_ENDS, LOST, PodEnd, Workload
+from yksched.cluster.workload import BEFORE_ALL_ENDS, LOST, POD_END, PodEnd, Workload
 from yksched.decisions import Why
 from yksched.scenario.model import Scenario
 from yksched.scheduler.placement import Submission
@@ -38,7 +38,10 @@ _SHORTEST_TIMEOUT: Final = 1
 
 
 class ShimWorkload(Workload):
-    """It changes when pods arrive and how they end."""
+    """It changes when pods arrive and how they end.
+
+    The methods that every pod passes name their base class, since `super()` costs as much as several calls.
+    """
 
     def __init__(self, scenario: Scenario, scheduler: Scheduler) -> None:
         super().__init__(scenario, scheduler)
@@ -162,7 +165,7 @@ class ShimWorkload(Workload):
     def plan_run(self, job: Job, group: Group, ask: Ask) -> None:
         self._start_turns[ask.name] = self._starts
         self._starts += 1
-        super().plan_run(job, group, ask)
+        Workload.plan_run(self, job, group, ask)
         if job.after_driver is not None and ask.name == _shim_of(job).driver_name:
             pods, job.after_driver = job.after_driver, None
             for pod in pods:
@@ -174,7 +177,7 @@ class ShimWorkload(Workload):
     def plan_end(self, ask: Ask, delay: int) -> None:
         """Pods that are due to end at the same time end in the order in which they started."""
         time = self.ends[ask.name] = self.scheduler.now + delay
-        self.agenda.plan(time, Rank.POD_END, PodEnd(self._start_turns[ask.name], ask.name))
+        self.agenda.plan(time, POD_END, PodEnd(self._start_turns[ask.name], ask.name))
 
     def grace_of(self, ask: Ask) -> int:
         """The shim makes placeholders with a grace period of 0. Upstream: newPlaceholder."""
@@ -182,7 +185,7 @@ class ShimWorkload(Workload):
 
     def end_as_planned(self, ask: Ask) -> None:
         self._put_off_other_ends(ask)
-        super().end_as_planned(ask)
+        Workload.end_as_planned(self, ask)
 
     def _put_off_other_ends(self, ask: Ask) -> None:
         """Pods that are due together end 1 ms apart, so the scheduler gives away the room of each before the next."""
@@ -200,7 +203,7 @@ class ShimWorkload(Workload):
         self._start_turns.pop(ask.name, None)
         if why in LOST:
             self._delete_what_it_owns(ask, why)
-        super().end(ask, why)
+        Workload.end(self, ask, why)
 
     # Pods that Kubernetes deletes
 

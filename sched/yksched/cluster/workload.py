@@ -46,11 +46,13 @@ LOST: Final = (Why.PREEMPTED, Why.NODE_REMOVED, Why.EVICTED)
 BEFORE_ALL_ENDS: Final = -1  # The `turn` of a `PodEnd` is 0 or more.
 
 # Looking up a member of an enum is slow, and these are used for every pod.
+POD_END: Final = Rank.POD_END
 _ALLOCATE: Final = Op.ALLOCATE
 _RELEASE: Final = Op.RELEASE
 _FINISHED: Final = Why.FINISHED
 _STATE: Final = Op.STATE
 _UNSCHEDULABLE: Final = Op.UNSCHEDULABLE
+_STATES_THAT_NEED_NOTHING: Final = frozenset((State.RUNNING, State.COMPLETING))
 _TELLS_TO_LEAVE: Final = (Op.PREEMPT, Op.EXPIRE, Op.REPLACE)
 
 
@@ -140,6 +142,8 @@ class Workload(Copyable):
             self.end(self.pods[name], Why.KILLED)
 
     def state_changed(self, job: Job, state: str | None) -> None:
+        if state in _STATES_THAT_NEED_NOTHING:
+            return
         if state == State.FAILING:
             job.failed = True
         elif state == State.RESUMING:
@@ -222,7 +226,8 @@ class Workload(Copyable):
 
     def hand_over(self, job: Job, group: Group, batch: range, template: PodTemplate) -> None:
         created_at = self.creation_time(job, group, batch.start)
-        self.pods |= arrivals.hand_over(self.scheduler, job, group, batch, template, created_at, self.scenario.file)
+        for ask in arrivals.hand_over(self.scheduler, job, group, batch, template, created_at, self.scenario.file):
+            self.pods[ask.name] = ask
         self.guarantees.note(self.scheduler.apps[job.id].queue, self.scheduler.now)
         if batch.stop < group.size and not group.spec.delays:
             self.plan_arrival(job, group, batch.stop, self.arrival_time(job, group, batch.stop))
@@ -277,7 +282,7 @@ class Workload(Copyable):
     def plan_end(self, ask: Ask, delay: int) -> None:
         """This replaces any earlier plan for the pod's end."""
         time = self.ends[ask.name] = self.scheduler.now + delay
-        self.agenda.plan(time, Rank.POD_END, PodEnd(0, ask.name))
+        self.agenda.plan(time, POD_END, PodEnd(0, ask.name))
 
     def told_to_leave(self, ask: Ask) -> None:
         if ask.name in self.deleted:  # Its end is planned already.

@@ -134,7 +134,7 @@ class Simulation(Copyable):
             self.endless = True
             return self._finish()
         if self._clock_moves_next:
-            action_time = self._next_action_time()
+            action_time = self.workload.agenda.next_time(self.workload)
             if self._idling.changes == self._changes and self._skip_idle_cycles(log, most, action_time):
                 return []
             if not self._move_clock(action_time):
@@ -332,7 +332,8 @@ class Simulation(Copyable):
     def _move_clock(self, action_time: int) -> bool:
         """Move to the next action or the next cycle, whichever is first. Returns False instead if the run is over."""
         now = self.scheduler.now
-        time = min(action_time, (now // CYCLE_INTERVAL + 1) * CYCLE_INTERVAL)
+        next_cycle = (now // CYCLE_INTERVAL + 1) * CYCLE_INTERVAL
+        time = action_time if action_time < next_cycle else next_cycle  # `min` is slow, and this runs at every instant.
         if time > self._last_moment(action_time):
             return False
         if time > now:

@@ -19,6 +19,7 @@ from yksched.scheduler.state.asks import NEVER
 _ALLOCATE: Final = Op.ALLOCATE
 _RELEASE: Final = Op.RELEASE
 _STATE: Final = Op.STATE
+_RESERVING_OPS: Final = frozenset((Op.RESERVE, Op.UNRESERVE))
 _WORK_IS_LOST: Final = frozenset((Why.PREEMPTED, Why.EVICTED, Why.NODE_REMOVED, Why.OWNER_DELETED))
 
 Listener = Callable[[Simulation, list[Decision]], None]  # It is called after every step, with that step's decisions.
@@ -86,6 +87,8 @@ class Collector:
         elif op is _STATE:
             if decision.state == "Failing" and decision.subject in self.apps:
                 self.apps[decision.subject].failed = True
+        elif op in _RESERVING_OPS:  # They are many, and change no figure.
+            return
         elif op is Op.PREEMPT or op is Op.EVICT:
             self._note_victim(decision)
         elif op is Op.ACCEPT or op is Op.REJECT:

@@ -1,11 +1,15 @@
 """What Kubernetes tells the scheduler: nodes come, go and change, and pods end."""
 
+from typing import Final
+
 from yksched.decisions import Cause, Why
 from yksched.scheduler.allocations import forget, remove_allocation, return_to_pending, unreserve
 from yksched.scheduler.gangs import complete_swap, undo_swap
 from yksched.scheduler.state.asks import Ask
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler
+
+_EXPIRED: Final = Why.EXPIRED  # Looking up a member of an enum is slow, and this is on the path of every pod.
 
 
 def update_root_maximum(scheduler: Scheduler) -> None:
@@ -40,7 +44,7 @@ def end_pod(scheduler: Scheduler, ask: Ask, why: Why) -> None:
         undo_swap(scheduler, ask)
     if ask.started:
         remove_allocation(scheduler, ask)
-    if why is not Why.EXPIRED:
+    if why is not _EXPIRED:
         forget(scheduler, ask)
 
 

@@ -30,9 +30,10 @@ class State(StrEnum):
     RESUMING = "Resuming"
 
 
-# Looking up a member of an enum is slow, and these two are on the path of every pod.
+# Looking up a member of an enum is slow, and these are on the path of every pod.
 ACCEPTED: Final = State.ACCEPTED
 RUNNING: Final = State.RUNNING
+_FINAL_STATES: Final = frozenset((State.COMPLETED, State.FAILED))
 
 
 class GangTerms(NamedTuple):
@@ -92,4 +93,4 @@ class App(Copyable):
 
     @property
     def has_left(self) -> bool:
-        return self.state in (State.COMPLETED, State.FAILED)
+        return self.state in _FINAL_STATES
