@@ -85,7 +85,7 @@ def _count_pending(scheduler: Scheduler, ask: Ask, change: int) -> None:
         app.pending_gang_pods += change
         leaf.pending_gang_pods += change
         scheduler.pending_gang_pods += change
-    scheduler.caches.pending_changed(app, change)
+    scheduler.caches.pending_changed(ask, change)
 
 
 def _count_placeholders(scheduler: Scheduler, placeholder: Ask, change: int) -> None:

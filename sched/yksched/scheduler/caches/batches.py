@@ -6,7 +6,7 @@ The batches of pending asks are cached until the app changes, and those of reser
 
 from __future__ import annotations
 
-from itertools import groupby
+from itertools import groupby, islice
 from operator import attrgetter
 from typing import Final
 
@@ -22,6 +22,8 @@ from yksched.scheduler.state.scheduler import Scheduler
 
 _template_of: Final = attrgetter("template")
 _reserved_at: Final = attrgetter("reserved_at")
+
+_FEW_ASKS: Final = 100  # So many are cheaper to put in batches afresh.
 
 
 class Batch:
@@ -59,11 +61,54 @@ class Batch:
         self.reserves_at = NEVER
 
 
+class Runs:
+    """The asks of each batch of a large app. They outlast the batches while asks come at the end and go at the front.
+
+    A Spark job with tens of thousands of pending executors gains.
+    """
+
+    __slots__ = ("_gone", "_runs")
+
+    def __init__(self, runs: list[list[Ask]]) -> None:
+        self._runs = runs
+        self._gone = 0  # So many asks at the front of the first run are no longer pending.
+
+    def current(self) -> list[list[Ask]]:
+        del self._runs[0][: self._gone]
+        self._gone = 0
+        return self._runs
+
+    def follow(self, ask: Ask, change: int) -> bool:
+        """The ask has gone, or `change` asks of its template have come. Returns whether the runs are still of use."""
+        runs, pending = self._runs, ask.app.pending
+        if change < 0:
+            if runs[0][self._gone] is not ask:
+                return False
+            self._gone += 1
+            if self._gone == len(runs[0]):
+                del runs[0]
+                self._gone = 0
+            return bool(runs)
+        last = runs[-1][-1]
+        if pending[-change - 1] is not last:
+            return False
+        if last.template is not ask.template:
+            runs.append([])
+        runs[-1].extend(list(islice(reversed(pending), change))[::-1])
+        return True
+
+
 def batches_of(scheduler: Scheduler, app: App) -> list[Batch]:
-    if app.memo.batches is None:
-        rows = groupby(app.pending, _template_of)
-        app.memo.batches = [Batch(template, list(asks), scheduler.caches.walks) for template, asks in rows]
-    return app.memo.batches
+    memo = app.memo
+    if memo.batches is None:
+        if memo.runs is not None:
+            runs = memo.runs.current()
+        else:
+            runs = [list(asks) for _, asks in groupby(app.pending, _template_of)]
+            if len(app.pending) > _FEW_ASKS:
+                memo.runs = Runs(runs)
+        memo.batches = [Batch(asks[0].template, asks, scheduler.caches.walks) for asks in runs]
+    return memo.batches
 
 
 def allowed_batches(scheduler: Scheduler, app: App) -> list[Batch]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from yksched.resources import Resource, common_part, raise_to
-from yksched.scheduler.caches.batches import Batch, ReservedBatches, add_reservation, remove_reservation
+from yksched.scheduler.caches.batches import Batch, ReservedBatches, Runs, add_reservation, remove_reservation
 from yksched.scheduler.caches.headrooms import UnusedLedgers, Watchers
 from yksched.scheduler.caches.reserved_pass import Census
 from yksched.scheduler.caches.retries import RetrySchedule
@@ -28,9 +28,10 @@ from yksched.sharing import Copyable
 class AppMemo:
     """What is cached for one app. None means that it must be worked out again."""
 
-    __slots__ = ("allowed", "batches", "is_refused", "reserved_batches", "retrying", "ticket")
+    __slots__ = ("allowed", "batches", "is_refused", "reserved_batches", "retrying", "runs", "ticket")
 
     def __init__(self) -> None:
+        self.runs: Runs | None = None
         self.batches: list[Batch] | None = None
         self.allowed: list[Batch] | None = None
         self.reserved_batches: ReservedBatches | None = None
@@ -147,9 +148,13 @@ class Caches(Copyable):
         app.memo.batches = None
         self._forget_allowed(app)
 
-    def pending_changed(self, app: App, change: int) -> None:
-        """If a waiting app has no batches, it has changed already since it was last looked at."""
-        if change > 0 or not app.pending or app.memo.batches is not None or app.memo.allowed is not None:
+    def pending_changed(self, ask: Ask, change: int) -> None:
+        """So many asks of its template have come or gone. An app without batches has changed since its last visit."""
+        app = ask.app
+        memo = app.memo
+        if memo.runs is not None and not memo.runs.follow(ask, change):
+            memo.runs = None
+        if change > 0 or not app.pending or memo.batches is not None or memo.allowed is not None:
             self.app_changed(app)
 
     def app_state_changed(self, app: App) -> None:
