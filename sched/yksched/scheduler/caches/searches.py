@@ -146,6 +146,8 @@ class _PrunedSearch(Search):
         most_victims = len(node.pods) if best_cost is None else best_cost[0] - 1
         candidates = self.candidates
         requests = [pod.template.shape.request for pod in node.pods.values() if candidates.include(pod)]
+        if not requests:
+            return True
         for name, amount in self.request.items():
             lacking = amount - node.free.get(name, 0)
             if lacking > 0 and amount > 0:

@@ -5,7 +5,7 @@ Each node that changes is looked at once for all of those shapes. `full-backlog`
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from typing import Final
 
 from yksched.constraints import Constraints
@@ -78,10 +78,11 @@ class Territory:
             return True
         if shape in self.index.shapes:
             return False
-        request = shape.request
-        for node in self.open:
-            if fits(request, node.free):
-                return False
+        if not self.blocked or self.index.next_smaller(shape) not in self.blocked:
+            request = shape.request
+            for node in self.open:
+                if fits(request, node.free):
+                    return False
         self.block(shape)
         return True
 
@@ -162,44 +163,82 @@ def _is_current(ranked: Ranked) -> bool:
     return node.is_open and node.room_changed_at == ranked[3]
 
 
+class _Family:
+    """Shapes that differ only in memory, the smallest first."""
+
+    __slots__ = ("memories", "rest", "shapes")
+
+    def __init__(self, rest: Resource) -> None:
+        self.rest = rest  # What each asks for besides memory.
+        self.memories: list[int] = []
+        self.shapes: list[Shape] = []
+
+    def count_within(self, amounts: Resource) -> int:
+        """How many of the shapes ask for no more memory than that."""
+        return bisect_right(self.memories, max(0, amounts.get("memory", 0)))
+
+
 class _ShapeIndex:
-    """Each shape is filed under one type, sorted by its amount. So a node with little room tests few shapes."""
+    """Each family of shapes is filed under one type, sorted by its amount. So a node with little room tests few."""
 
     def __init__(self) -> None:
         self.shapes: set[Shape] = set()
         self.tests = 0
-        self._by_age: list[Shape] = []
-        self._by_type: dict[str, tuple[list[int], list[Shape]]] = {}
+        self._families: dict[object, _Family] = {}  # By the items of their `rest`.
+        self._by_type: dict[str, tuple[list[int], list[_Family]]] = {}
         self._smallest: Resource | None = None  # A node without room for this takes none of the shapes.
         self._refused: dict[Node, tuple[int, int]] = {}  # A node's `room_changed_at`, and how many shapes it refused.
 
     def add(self, shape: Shape, capacity: Resource) -> None:
         request = shape.request
         self.shapes.add(shape)
-        self._by_age.append(shape)
         self._smallest = common_part(request, self._smallest)
-        scarcest, largest_share = "", -1.0
-        for name, amount in request.items():
-            share = amount / capacity.get(name, 1)
-            if share > largest_share:
-                scarcest, largest_share = name, share
-        amounts, shapes = self._by_type.setdefault(scarcest, ([], []))
-        place = bisect_left(amounts, request[scarcest])
-        amounts.insert(place, request[scarcest])
-        shapes.insert(place, shape)
+        rest = _besides_memory(request)
+        family = self._families.get(rest)
+        if family is None:
+            family = self._families[rest] = _Family(dict(rest))
+            self._file(family, capacity)
+        place = family.count_within(request)
+        family.memories.insert(place, request.get("memory", 0))
+        family.shapes.insert(place, shape)
+
+    def next_smaller(self, shape: Shape) -> Shape | None:
+        """The largest of its family that asks for no more."""
+        family = self._families.get(_besides_memory(shape.request))
+        if family is None:
+            return None
+        count = family.count_within(shape.request)
+        return family.shapes[count - 1] if count else None
 
     def with_room_on(self, node: Node) -> list[Shape]:
         free = node.free
         room_changed_at, refused = self._refused.get(node, (-1, 0))
-        if room_changed_at == node.room_changed_at:  # It has only been reserved since.
-            candidates = self._by_age[refused:]
-        else:
+        if room_changed_at != node.room_changed_at:
             self.tests += 1
-            candidates = []
-            if self._smallest and fits(self._smallest, free):
-                for name, (amounts, shapes) in self._by_type.items():
-                    candidates += shapes[: bisect_left(amounts, max(0, free.get(name, 0)) + 1)]
-        found = [shape for shape in candidates if fits(shape.request, free)]
+        elif refused == len(self.shapes):  # It has only been reserved since.
+            return []
+        found: list[Shape] = []
+        if self._smallest is not None and fits(self._smallest, free):
+            memory = max(0, free.get("memory", 0))
+            for name, (amounts, families) in self._by_type.items():
+                for family in families[: bisect_right(amounts, max(0, free.get(name, 0)))]:
+                    if family.memories[0] <= memory and fits(family.rest, free):
+                        found += family.shapes[: family.count_within(free)]
         if not found:
-            self._refused[node] = node.room_changed_at, len(self._by_age)
+            self._refused[node] = node.room_changed_at, len(self.shapes)
         return found
+
+    def _file(self, family: _Family, capacity: Resource) -> None:
+        scarcest, its_amount, largest_share = "", 0, -1.0
+        for name, amount in family.rest.items():
+            share = amount / capacity.get(name, 1)
+            if share > largest_share:
+                scarcest, its_amount, largest_share = name, amount, share
+        amounts, families = self._by_type.setdefault(scarcest, ([], []))
+        place = bisect_left(amounts, its_amount)
+        amounts.insert(place, its_amount)
+        families.insert(place, family)
+
+
+def _besides_memory(request: Resource) -> tuple[tuple[str, int], ...]:
+    return tuple([(name, amount) for name, amount in request.items() if name != "memory"])

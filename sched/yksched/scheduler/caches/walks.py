@@ -139,7 +139,8 @@ class WalkCache:
         """Where the walk must start: at the bookmark, or at a node before it that has changed and now has room."""
         nodes = self.nodes
         score, name, version = self._bookmarks.pop(ask.template.shape)
-        if nodes.version - version > _FEW_NODES + bisect_left(nodes.open, (score, name)):
+        changes = nodes.version - version
+        if changes > _FEW_NODES and changes > _FEW_NODES + bisect_left(nodes.open, (score, name)):
             return 0  # That many changes cost more than the walk.
         for node in nodes.changed_since(version):
             is_before = node.score < score or (node.score == score and node.name < name)
