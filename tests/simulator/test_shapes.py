@@ -34,17 +34,17 @@ def test_a_large_app_whose_asks_come_and_go_at_any_place(release):
             "delay": at,
             "resources": resources,
             "priority": priority,
-            "duration": "2s",
+            "duration": "4s",
         }
 
     pods = [
-        group("first", 60, "0s", cores=3),
+        group("first", 110, "0s", cores=3),
         group("second", 60, "0s", cores=2),
-        group("last", 5, "3s"),
-        group("urgent", 3, "6s", priority=1),
+        group("last", 5, "3s", cores=2),
+        group("urgent", 3, "7s", cores=4, priority=1),
         group("later", 4, "9s", cores=2),
     ]
-    nodes = [{"name": "node", "count": 2, "capacity": {"vcore": 4}}]
+    nodes = [{"name": "node", "count": 1, "capacity": {"vcore": 4}}]
     data = {"version": 2, "yunikorn": release, "until": "14s", "nodes": nodes}
     data["apps"] = [{"id": "large", "queue": "root.a", "pods": pods}]
     assert not FastDiffers(Change(), PLAIN_BUT_FOR_IDLE_CYCLES).shows_in(scenario_from_data(data, "large"))
