@@ -1,5 +1,6 @@
 """`ykui record --kubernetes`, through the real kubectl, against a stand-in for the API server."""
 
+import os
 from contextlib import ExitStack, closing
 
 import psutil
@@ -227,7 +228,12 @@ def test_no_kubectl_outlives_the_watcher(api_server, watch):
     watcher = watch(Timing(watch=300))
     wait_until(lambda: api_server.queries(CLASSES, watch=True))
     watcher.close()
-    wait_until(lambda: not any("kubectl" in child.name() for child in psutil.Process().children()))
+
+    def kubectls():  # Unlike children(), process_iter copes with one that ends while it is read.
+        running = [each.info for each in psutil.process_iter(["ppid", "name"])]
+        return [each for each in running if each["ppid"] == os.getpid() and "kubectl" in (each["name"] or "")]
+
+    wait_until(lambda: not kubectls())
 
 
 def test_a_lack_of_access_or_of_kubectl_is_refused_at_once(api_server, night, path, ykui, monkeypatch):

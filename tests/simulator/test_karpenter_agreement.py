@@ -54,16 +54,26 @@ def mean_cost(text):
     return mean(simulate(with_luck(built, seed)).nodes.cost for seed in range(5)), built.until
 
 
-def error_of(name, autoscaler="karpenter"):
-    cost, until = mean_cost(f"{FILES[f'{name}/scenario.yaml']}\nautoscaler: {autoscaler}\n")
+def real_cost(name, until):
     lives = [(min(each.get("removed", until), until) - each["requested"], each) for each in played(name)["nodes"]]
-    return abs(cost / sum(each["price"] * life / HOUR for life, each in lives) - 1)
+    return sum(each["price"] * life / HOUR for life, each in lives)
+
+
+def error_of(name, *other_plays, autoscaler="karpenter"):
+    cost, until = mean_cost(f"{FILES[f'{name}/scenario.yaml']}\nautoscaler: {autoscaler}\n")
+    return abs(cost / mean(real_cost(each, until) for each in (name, *other_plays)) - 1)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [pytest.param(each, marks=KNOWN_MISSES.get(each, ())) for each in NIGHTS])
 def test_a_night_costs_what_it_really_did(name):
     assert error_of(name) <= 0.12
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [each for each in NIGHTS if f"{each}-again" in NIGHTS])
+def test_a_night_that_was_played_twice_costs_the_mean_of_its_plays(name):
+    assert error_of(name, f"{name}-again") <= 0.12
 
 
 @pytest.mark.slow
@@ -75,7 +85,7 @@ def test_half_of_the_nights_are_closer_still():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CLUSTER_AUTOSCALER_NIGHTS)
 def test_a_night_under_cluster_autoscaler_costs_what_it_really_did(name):
-    assert error_of(name, "cluster-autoscaler") <= 0.13
+    assert error_of(name, autoscaler="cluster-autoscaler") <= 0.13
 
 
 def random_pool(random, name):
