@@ -171,7 +171,7 @@ class KeysOnFullDay(Operation):
                 self._step(step)
             if key in _TABS_WITH_ROWS:
                 self._press("k" if key in "12" else "j", "▌")  # Move up or down. "▌" marks the chosen row.
-                self._press(_ENTER, " at 15:", "Replaying")  # Explain the row. The peak is in hour 15 of the day.
+                self._press(_ENTER, " at +15:", "Replaying")  # Explain the row. The peak is in hour 15 of the day.
                 self._step("p")
                 self._press(_ESCAPE, "Latency" if key == "2" else "% of max")
         self._use_other_keys()
