@@ -4,6 +4,7 @@ import os
 import re
 import select
 import subprocess
+import weakref
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
@@ -34,11 +35,12 @@ _TABS = {
     "4": "state",
     "5": "reason",
     "6": "node-0 ",
-    "7": "cycles so far",
+    "7": "median wait",
     "8": "pods waiting",
     "9": "cpu on 125 nodes",
     "1": "pod or app",
 }
+_STATS_ARE_COUNTED = "Counting the waits"  # Stats shows this in place of its first table, until that is ready.
 _TABS_WITH_ROWS = "123456"
 
 
@@ -54,6 +56,7 @@ class Terminal:
         self.process = subprocess.Popen(
             [*THIS_YKUI, *arguments], stdin=its_end, stdout=its_end, stderr=its_end, env=os.environ | settings
         )
+        weakref.finalize(self, self.process.kill)  # A benchmark that fails never calls `close`.
         os.close(its_end)
         self.output = b""
 
@@ -162,11 +165,11 @@ class KeysOnFullDay(Operation):
         self._use_each_tab()
         self._press(" ", "playing")
         for key, text in _TABS.items():
-            self._press(key, text)
+            self._press(key, text, _STATS_ARE_COUNTED)
 
     def _use_each_tab(self) -> None:
         for key, text in _TABS.items():
-            self._press(key, text)
+            self._press(key, text, _STATS_ARE_COUNTED)
             for step in "pppn":  # Three decisions back, and one forward.
                 self._step(step)
             if key in _TABS_WITH_ROWS:
