@@ -113,7 +113,22 @@ class Decision:
         self.cause = cause
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Decision) and self._compared() == other._compared()
+        return (
+            isinstance(other, Decision)
+            and self.t == other.t
+            and self.op == other.op
+            and self.pod == other.pod
+            and self.node == other.node
+            and self.app == other.app
+            and self.queue == other.queue
+            and self.by == other.by
+            and self.why == other.why
+            and self.placeholder == other.placeholder
+            and self.state == other.state
+            and self.type == other.type
+            and self.running == other.running
+            and self.pending == other.pending
+        )
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in self.fields().items())
@@ -128,12 +143,6 @@ class Decision:
 
     def replace(self, **changes: Any) -> "Decision":
         return Decision(**dict(zip(_FIELDS, _values_of(self), strict=True)) | changes)
-
-    def _compared(self) -> tuple[object, ...]:
-        return (
-            self.t, self.op, self.pod, self.node, self.app, self.queue, self.by, self.why, self.placeholder,
-            self.state, self.type, self.running, self.pending,
-        )  # fmt: skip
 
     @property
     def subject(self) -> str:

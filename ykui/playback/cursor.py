@@ -79,15 +79,12 @@ class _DecisionIndex:
     def catch_up(self) -> None:
         first_number = self._indexed + 1
         new = self._time_machine.decisions[self._indexed :]
+        marked = {Op.PREEMPT: self.preemptions, Op.EVICT: self.evictions, Op.REJECT: self.rejections}
         for number, decision in enumerate(new, first_number):
             if decision.queue:
                 self._queue_of_app[decision.subject] = decision.queue
-            elif decision.op is Op.PREEMPT:
-                self.preemptions.append(number)
-            elif decision.op is Op.EVICT:
-                self.evictions.append(number)
-            elif decision.op is Op.REJECT:
-                self.rejections.append(number)
+            elif decision.op in marked:
+                marked[decision.op].append(number)
         if self._golden is not None and self.divergence is None:
             expected = self._golden[self._indexed : self._indexed + len(new)]
             if new != expected:
@@ -195,7 +192,7 @@ class Cursor:
             cycles = cycles_to_go()
             if not cycles:
                 return
-            time_machine.step(cycles)
+            time_machine.step_ahead(time_machine.simulation, cycles)
 
     def _run_step_and_check_cycle(self, most_cycles: int) -> Breakpoint | None:
         """Run one step. If it was exactly one cycle, return a breakpoint that holds for that cycle."""
