@@ -28,19 +28,18 @@ _SECONDS_BETWEEN_KEYS = 0.12  # A quick typist.
 _ESCAPE = "\x1b[27u"
 _ENTER = "\r"
 
-# The key of each tab, with a text that the tab shows only once the worker has answered.
+# The key of each tab, with the texts of which the tab shows one only once the worker has answered.
 _TABS = {
-    "2": "ykui took",
-    "3": "guar",
-    "4": "state",
-    "5": "reason",
-    "6": "node-0 ",
-    "7": "median wait",
-    "8": "pods waiting",
-    "9": "cpu on 125 nodes",
-    "1": "pod or app",
+    "2": ("ykui took",),
+    "3": ("guar",),
+    "4": ("state",),
+    "5": ("reason",),
+    "6": ("node-0 ",),
+    "7": ("median wait", "Counting the waits"),
+    "8": ("pods waiting",),
+    "9": ("cpu on 125 nodes",),
+    "1": ("pod or app",),
 }
-_STATS_ARE_COUNTED = "Counting the waits"  # Stats shows this in place of its first table, until that is ready.
 _TABS_WITH_ROWS = "123456"
 
 
@@ -159,17 +158,17 @@ class KeysOnFullDay(Operation):
 
     def operate(self) -> None:
         self._use_each_tab()
-        self._press("8", _TABS["8"])
+        self._press("8", *_TABS["8"])
         # Wait for the look-ahead to finish. The sign of that is a percentage on tab 8, History.
         require(self._terminal.wait_for("% of the waiting"), "the run was not worked out")
         self._use_each_tab()
         self._press(" ", "playing")
-        for key, text in _TABS.items():
-            self._press(key, text, _STATS_ARE_COUNTED)
+        for key, texts in _TABS.items():
+            self._press(key, *texts)
 
     def _use_each_tab(self) -> None:
-        for key, text in _TABS.items():
-            self._press(key, text, _STATS_ARE_COUNTED)
+        for key, texts in _TABS.items():
+            self._press(key, *texts)
             for step in "pppn":  # Three decisions back, and one forward.
                 self._step(step)
             if key in _TABS_WITH_ROWS:
@@ -181,7 +180,7 @@ class KeysOnFullDay(Operation):
 
     def _use_other_keys(self) -> None:
         """Sort and filter a table, open and close the help, and use the keys of History and Cycles."""
-        self._press("5", _TABS["5"])
+        self._press("5", *_TABS["5"])
         self._press("s", "▴", "▾")
         self._press("/", "Keep the rows")
         self._press("7", "7")
@@ -189,18 +188,18 @@ class KeysOnFullDay(Operation):
         self._press(_ESCAPE, "no_node")
         self._press("?", "Pause or play")
         self._press(_ESCAPE, "ykui cycle time")  # The help has covered this.
-        self._press("8", _TABS["8"])
+        self._press("8", *_TABS["8"])
         self._press("l", " at ")
         self._press("i", "─")
         self._press("I", "─")
         for _ in range(3):
             self._press("u", "in use")
-        self._press("2", _TABS["2"])
+        self._press("2", *_TABS["2"])
         self._press("i", "a bar is")
         self._press("I", "a bar is")
         for shown in ("Work per cycle", "Work by cause", "Latency", "ykui took", "Work by cause"):
             self._press("v", shown, "│")
-        self._press("1", _TABS["1"])
+        self._press("1", *_TABS["1"])
 
     def _step(self, key: str) -> None:
         self._decision += {"n": 1, "p": -1}[key]

@@ -1,10 +1,9 @@
 """What keeps Karpenter from evicting a pod: its annotation, or a PodDisruptionBudget that allows no disruption."""
 
 import re
-from math import ceil
-from typing import NamedTuple
 
 from yksched.reading.items import Item
+from yksched.scenario.nodes import Budget
 from ykui.kubernetes.metadata import Metadata
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
@@ -18,18 +17,10 @@ def is_evictable(annotations: Metadata) -> bool:
     return value is None or not (value == "true" or _GO_DURATION.fullmatch(value))
 
 
-class _Amount(NamedTuple):
-    number: int
-    is_percentage: bool
-
-    def of(self, pods: int) -> int:
-        return ceil(pods * self.number / 100) if self.is_percentage else self.number
-
-
-def _amount(text: str) -> _Amount:
+def _amount(text: str) -> Budget:
     if not re.fullmatch(r"[0-9]{1,10}%?", text):
         raise ValueError(f"'{text}' is neither a number of pods nor a percentage")
-    return _Amount(int(text.removesuffix("%")), text.endswith("%"))
+    return Budget(int(text.removesuffix("%")), text.endswith("%"))
 
 
 def allows_an_eviction(budget: Item, pods: int, *, are_replicas: bool) -> bool:
@@ -42,6 +33,6 @@ def allows_an_eviction(budget: Item, pods: int, *, are_replicas: bool) -> bool:
     least_available = budget["minAvailable"].read(_amount, None)
     if most_unavailable is not None:
         return are_replicas and most_unavailable.of(pods) > 0
-    if least_available is None or (least_available.is_percentage and not are_replicas):
+    if least_available is None or (least_available.is_percent and not are_replicas):
         return False
     return least_available.of(pods) < pods

@@ -192,7 +192,7 @@ class Cursor:
             cycles = cycles_to_go()
             if not cycles:
                 return
-            time_machine.step_ahead(time_machine.simulation, cycles)
+            time_machine.step(cycles)
 
     def _run_step_and_check_cycle(self, most_cycles: int) -> Breakpoint | None:
         """Run one step. If it was exactly one cycle, return a breakpoint that holds for that cycle."""

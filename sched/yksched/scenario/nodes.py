@@ -29,7 +29,7 @@ _KARPENTER_KEYS = ("limits", "consolidate", "budget", "empty_budget")
 
 
 class Budget(NamedTuple):
-    """How many of a pool's nodes Karpenter may be removing at once."""
+    """The number or the share in a disruption budget, such as that of the nodes which Karpenter may remove at once."""
 
     amount: int
     is_percent: bool
@@ -37,9 +37,9 @@ class Budget(NamedTuple):
     def __str__(self) -> str:
         return f"{self.amount}%" if self.is_percent else str(self.amount)
 
-    def of(self, nodes: int) -> int:
+    def of(self, total: int) -> int:
         """A share is rounded up."""
-        return -(-nodes * self.amount // 100) if self.is_percent else self.amount
+        return -(-total * self.amount // 100) if self.is_percent else self.amount
 
 
 DEFAULT_BUDGET = Budget(10, is_percent=True)

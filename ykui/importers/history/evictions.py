@@ -10,15 +10,15 @@ from operator import attrgetter
 
 from attrs import evolve
 
+from yksched.cluster.karpenter.disruption import SECOND_LOOK
 from yksched.units import MINUTE, SECOND
 from ykui.importers.history.model import Fate, ObservedApp, ObservedPod
-from ykui.importers.history.scaling import SECOND_LOOK, Member
-from ykui.importers.history.work import CLOCK_SLACK, find_driver, template_key, work_of
+from ykui.importers.history.scaling import Member
+from ykui.importers.history.work import CLOCK_SLACK, PROMPT_REPLACEMENT, find_driver, template_key, work_of
 from ykui.importers.notes import ALL_RESULTS, Notes
 
 _LONGEST_STOP = 3 * MINUTE  # From a node's last pod until the cloud has stopped it.
-_LONGEST_GRACE = 35 * SECOND  # A controller may make the new pod so long before the old one has ended,
-_PROMPT_REPLACEMENT = 15 * SECOND  # or so long after.
+_LONGEST_GRACE = 35 * SECOND  # A controller may make the new pod so long before the old one has ended.
 _CREATED = attrgetter("created")
 
 
@@ -59,7 +59,7 @@ class Evictions:
                 self._identical[id(app)][template_key(each.template)].append(each)
         earliest = max(ended - _LONGEST_GRACE, (pod.started or 0) + CLOCK_SLACK)
         others = self._identical[id(app)][template_key(pod.template)]
-        first, last = (bisect_right(others, time, key=_CREATED) for time in (earliest, ended + _PROMPT_REPLACEMENT))
+        first, last = (bisect_right(others, time, key=_CREATED) for time in (earliest, ended + PROMPT_REPLACEMENT))
         return min(others[first:last], key=lambda each: abs(each.created - ended), default=None)
 
     def has_any_of(self, pods: Iterable[ObservedPod]) -> bool:

@@ -8,6 +8,7 @@ from statistics import multimode
 
 from attrs import evolve
 
+from yksched.cluster.karpenter.disruption import SECOND_LOOK
 from yksched.constraints import Requirement
 from yksched.resources import Resource, fits, raise_to, total
 from yksched.scenario.model import AutoscalerKind
@@ -17,7 +18,6 @@ from ykui.importers.draft import Draft, unused
 from ykui.importers.history.evictions import Evictions, with_drivers_protected
 from ykui.importers.history.model import ObservedNode, ObservedPod, Period
 from ykui.importers.history.scaling import (
-    SECOND_LOOK,
     Boot,
     Member,
     has_consolidated,

@@ -10,13 +10,11 @@ from math import ceil
 from statistics import median_high, median_low
 from typing import NamedTuple
 
+from yksched.cluster.karpenter.disruption import SECOND_LOOK, SHORTEST_DRAIN
 from yksched.scenario.nodes import DEFAULT_BUDGET, Budget, NodeGroup
 from yksched.units import SECOND
 from ykui.importers.history.model import Fate, ObservedNode, ObservedPod
 
-# Karpenter looks at a node again after 15 s before it taints it, and drains it for at least 5 s.
-SECOND_LOOK = 15 * SECOND
-_SHORTEST_DRAIN = 5 * SECOND
 _HALF_A_SCAN = 5 * SECOND  # Of Cluster Autoscaler.
 _TIME_TO_MARK = SECOND  # From a pod's creation until YuniKorn calls it unschedulable.
 _BATCH_WINDOW = SECOND
@@ -46,7 +44,7 @@ class Member(NamedTuple):
 
     def chosen_at(self, removed: int, *, is_karpenter: bool) -> int:
         """When it was tainted for its removal. A recording may have seen that late, or not at all."""
-        latest = removed - _SHORTEST_DRAIN if is_karpenter and self.node.left_is_exact else removed
+        latest = removed - SHORTEST_DRAIN if is_karpenter and self.node.left_is_exact else removed
         return min(self.node.condemned or latest, latest)
 
     def quiet_time(self, until: int) -> int | None:
@@ -153,7 +151,7 @@ def measure_budget(members: Sequence[Member]) -> Budget:
     removals = sorted(each.removed for each in members if each.removed)
     share = DEFAULT_BUDGET.amount
     for first, at in enumerate(removals):
-        together = bisect_left(removals, at + _SHORTEST_DRAIN) - first
+        together = bisect_left(removals, at + SHORTEST_DRAIN) - first
         size = max(together, sizes.before(at))
         if together > DEFAULT_BUDGET.of(size):
             share = max(share, ceil(100 * together / size))

@@ -15,6 +15,7 @@ from yksched.units import MINUTE, SECOND
 from ykui.importers.history.model import Fate, ObservedApp, ObservedPod
 
 CLOCK_SLACK = SECOND  # Kubernetes gives times only to the second.
+PROMPT_REPLACEMENT = 15 * SECOND  # A controller replaces a pod that something else deleted within this time.
 _LONGEST_REPLACEMENT = 6 * MINUTE  # A Job's longest back-off before it recreates a failed pod.
 _LONGEST_DRIVER_START = 10 * MINUTE  # From a driver's start to its first executor.
 _LONGEST_EXECUTOR_GRACE = 35 * SECOND  # From a driver's end to that of its last executor.

@@ -11,7 +11,7 @@ from yksched.scenario.nodes import NodeGroup
 from yksched.units import MINUTE, SECOND
 from ykui.importers.draft import Draft
 from ykui.importers.history.model import Fate, History, NodeChange, ObservedApp, ObservedNode, ObservedPod, observed_app
-from ykui.importers.history.work import CLOCK_SLACK, template_key
+from ykui.importers.history.work import CLOCK_SLACK, PROMPT_REPLACEMENT, template_key
 from ykui.importers.kubernetes.apps import AppBuilder, Members, group_by_app, occupy_node
 from ykui.importers.kubernetes.budgets import under_budgets
 from ykui.importers.kubernetes.cluster import Cluster
@@ -35,7 +35,6 @@ from ykui.wording.text import listing
 
 _TIME_TO_COMPLETE = 30 * SECOND  # YuniKorn completes an app that has had no pod for this long.
 _LONGEST_LOOK_BACK = 10 * MINUTE  # From the creation of the oldest pod that has ended.
-_PROMPT_REPLACEMENT = 15 * SECOND  # A controller replaces a pod that something else deleted within this time.
 # Why a kubelet or the node controller ends a pod.
 _REASONS_OF_LOSS = ("Evicted", "Preempting", "NodeLost", "NodeShutdown", "Shutdown", "Terminated")
 
@@ -235,7 +234,7 @@ def _with_victims_found(pods: Sequence[ObservedPod], notes: Notes) -> list[Obser
 
 def _take_replaced(deleted: list[ObservedPod], new: ObservedPod) -> ObservedPod | None:
     """Pops the pod that `new` replaces, if any, and those that ended too long before it."""
-    while deleted and (deleted[-1].ended or 0) + _PROMPT_REPLACEMENT < new.created:
+    while deleted and (deleted[-1].ended or 0) + PROMPT_REPLACEMENT < new.created:
         deleted.pop()
     if not deleted:
         return None

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from yksched.cluster.autoscaler import Autoscaler, Idleness, PodOutlook, PoolNode, Stay, keeps_its_node
 from yksched.cluster.karpenter.consolidation import Choice, judge
-from yksched.cluster.karpenter.disruption import SECOND_LOOK, Disruptor
+from yksched.cluster.karpenter.disruption import SECOND_LOOK, SHORTEST_DRAIN, Disruptor
 from yksched.cluster.karpenter.packing import NewNode, Place, Plan
 from yksched.cluster.karpenter.provisioning import Provisioner
 from yksched.cluster.karpenter.reasons import Method, Obstacle, Removal
@@ -25,8 +25,6 @@ from yksched.units import SECOND
 
 if TYPE_CHECKING:
     from yksched.cluster.workload import Workload
-
-_SHORTEST_DRAIN: Final = 5 * SECOND
 
 
 class Karpenter(Autoscaler):
@@ -78,8 +76,8 @@ class Karpenter(Autoscaler):
         for name, ask in sorted(claim.pods.items()):
             if is_drained(ask) and name not in claim.protected:
                 workload.evict(ask)
-        if now < claim.draining_since + _SHORTEST_DRAIN:
-            return claim.draining_since + _SHORTEST_DRAIN
+        if now < claim.draining_since + SHORTEST_DRAIN:
+            return claim.draining_since + SHORTEST_DRAIN
         if not any(map(is_drained, self.scheduler.nodes.by_name[claim.name].pods.values())):
             self.remove_node(workload, claim.name)
         return NEVER

@@ -19,6 +19,7 @@ from yksched.sharing import Copyable
 from yksched.units import MINUTE, SECOND
 
 SECOND_LOOK: Final = 15 * SECOND
+SHORTEST_DRAIN: Final = 5 * SECOND
 LONGEST_REST: Final = 5 * MINUTE
 _SLEEP: Final = 10 * SECOND
 _METHODS: Final = tuple(Method)

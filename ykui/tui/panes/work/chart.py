@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.segment import Segment
 
-from yksched.units import HOUR, MINUTE, SECOND
+from yksched.units import DAY, HOUR, MINUTE, SECOND
 from ykui.tui.panes.work.columns import Chart, LabelledPeak, Span
 from ykui.tui.widgets import braille
 from ykui.tui.widgets.boxes import BORDER, box, edge, first_that_fits
@@ -27,7 +27,6 @@ _TIME_TICKS = (
     *(MINUTE * each for each in (1, 2, 5, 10, 15, 30)),
     *(HOUR * each for each in (1, 2, 3, 6, 12)),
 )
-_DAY = 24 * HOUR
 
 Marks = dict[int, Segment]  # What covers a row's text, by the character at which each begins.
 
@@ -151,7 +150,7 @@ def _axis(chart: Chart, width: int) -> Line:
 
 def _tick_step(in_view: Span, width: int) -> int:
     least = in_view.length * _BETWEEN_TICKS / width
-    unit = _DAY if in_view.measure == "now" else 1
+    unit = DAY if in_view.measure == "now" else 1
     small_steps = _TIME_TICKS if in_view.measure == "now" else ()
     steps = (unit * digit * 10**power for power in count() for digit in (1, 2, 5))
     return next((step for step in small_steps if step >= least), 0) or next(step for step in steps if step >= least)
