@@ -295,7 +295,7 @@ def _with_stopping_guarantee(status: Preemption, search: Search, pods: list[Ask]
     """Takes the pods one by one, as the search does, until a guarantee forbids it."""
     usage = WorkingCopy(search.guarantees)
     for pod in pods:
-        if not usage.takeable(pod, search.request):
+        if not usage.takeable(pod.app.queue, search.request):
             status = evolve(status, stops_at_guarantee_of=pod.app.queue.path)
             continue
         usage.take(pod)

@@ -115,22 +115,27 @@ def _visit_in_batches(cycle: Cycle, leaf: Queue) -> bool:
 
 
 def _count_if_quiet(cycle: Cycle, batch: Batch, room: Resource | None) -> bool:
-    """The commonest app in a full cluster has one batch, which is known to fail and has no attempt due.
+    """The commonest app in a full cluster has one batch, which is known to fail and makes no attempt in this cycle.
 
     Returns whether it is such a one. If so, it has been counted as `_try_batches` would. `tenfold-gpus` gains.
     """
     scheduler, territory = cycle.scheduler, batch.territory
-    if batch.attempt_at <= scheduler.now or (scheduler.marks_pods and not batch.considered):
+    if batch.attempt_at <= scheduler.now and (cycle.attempts_left or scheduler.rules.every_miss_spends_an_attempt):
         return False
-    if territory.version != scheduler.nodes.version:
-        territory.update()
-    if batch.shape not in territory.blocked or batch.template.unbatchable:
+    if batch.template.unbatchable or (scheduler.marks_pods and not batch.considered):
         return False
-    if batch.reserves_at != NEVER and (batch.reserves_at > scheduler.now or batch.shape not in territory.diverted):
-        return False
-    cycle.apps_tried += 1
     if not room or within(batch.request, room):
+        if territory.version != scheduler.nodes.version:
+            territory.update()
+        if territory.open:
+            if batch.shape not in territory.blocked:
+                return False
+            if batch.reserves_at != NEVER and (
+                batch.reserves_at > scheduler.now or batch.shape not in territory.diverted
+            ):
+                return False
         cycle.nodes_tried += batch.count * batch.size_class.open_nodes
+    cycle.apps_tried += 1
     if batch.attempt_at < cycle.next_attempt:
         cycle.next_attempt = batch.attempt_at
     return True

@@ -5,9 +5,6 @@ For the other apps, it only adds up the nodes that they would try. Here, `room` 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from itertools import chain
-
 from yksched.resources import Resource
 from yksched.scheduler.app_states import count_as_starting
 from yksched.scheduler.caches.batches import reserved_batches_of
@@ -85,18 +82,19 @@ class Census:
         cycle.reached(self._first_expiry)
         return skipped
 
-    def count(self, walkers: Walkers, asks: int) -> None:
-        total = self._totals.get(walkers.territory)
+    def count(self, territory: Territory, shape: Shape, asks: int) -> None:
+        """So many reservations of this shape have been added to a tally, or taken out if it is negative."""
+        total = self._totals.get(territory)
         if total is None:
-            total = self._totals[walkers.territory] = _Total()
+            total = self._totals[territory] = _Total()
         total.count += asks
-        if asks > 0:
-            total.shapes[walkers] = walkers.shapes.values()
-            total.checked_at = -1
-        elif not total.count:
-            del self._totals[walkers.territory]
-        elif not walkers.count:
-            del total.shapes[walkers]
+        of_shape = total.by_shape[shape] = total.by_shape.get(shape, 0) + asks
+        if not total.count:
+            del self._totals[territory]
+        elif not of_shape:
+            del total.by_shape[shape]
+        elif shape not in territory.blocked:
+            total.blocked_at = -1
 
     def _watch_all(self, leaves: list[Queue]) -> None:
         self._is_new, self._first_expiry = False, NEVER
@@ -128,16 +126,16 @@ class _Total:
 
     def __init__(self) -> None:
         self.count = 0
-        self.shapes: dict[Walkers, Iterable[Shape]] = {}
-        self.checked_at = -1  # All were blocked when the territory had this many `releases`.
+        self.by_shape: dict[Shape, int] = {}
+        self.blocked_at = -1  # All shapes were when the territory had this many `unblockings`.
 
     def all_are_blocked(self, territory: Territory) -> bool:
         territory.update()
-        if self.checked_at == territory.releases or not territory.open:
+        if self.blocked_at == territory.unblockings or not territory.open:
             return True
-        if not territory.blocked.issuperset(chain.from_iterable(self.shapes.values())):
+        if not territory.blocked.issuperset(self.by_shape):
             return False
-        self.checked_at = territory.releases
+        self.blocked_at = territory.unblockings
         return True
 
 
@@ -150,9 +148,9 @@ class ReservedTally(Tally):
         super().app_changed(app)
         self._census.watched[self._leaf] = None
 
-    def _count(self, walkers: Walkers, asks: int) -> None:
+    def _count(self, walkers: Walkers, shape: Shape, asks: int) -> None:
         walkers.count += asks
-        self._census.count(walkers, asks)
+        self._census.count(walkers.territory, shape, asks)
 
     def _judge(self, scheduler: Scheduler, app: App, room: Resource | None) -> bool:
         if not app.reservations or app.has_left:

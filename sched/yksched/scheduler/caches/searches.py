@@ -135,6 +135,12 @@ class _PrunedSearch(Search):
             return [node for node in usable if not predicate_veto(node, template)]
         return usable
 
+    def _cheapest_plan(self, usable: list[Node]) -> list[Ask] | None:
+        """If the asker has its own guarantee, no victim lowers another leaf's credit. So a safe leaf stays safe."""
+        if self.ask.app.queue.guarantee and not self.for_quota and not self.candidates.any_leaf_is_takeable():
+            return None
+        return super()._cheapest_plan(usable)
+
     def _cannot_be_beaten(self, cost: Cost) -> bool:
         """Of two equal nodes, the first wins. Only an ask above its headroom looks at nodes that need no victim."""
         return cost == (0, 0) if self.for_quota else cost <= _COST_OF_ONE_ORDINARY_VICTIM
@@ -168,7 +174,7 @@ class _PrunedSearch(Search):
         for pod in plan:
             usage.take(pod)
         for pod in self._all_candidates():
-            if pod in plan or not usage.takeable(pod, self.request):
+            if pod in plan or not usage.takeable(pod.app.queue, self.request):
                 continue
             request, uses_credit = pod.template.shape.request, False
             for name, rest in credit.items():

@@ -22,7 +22,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 class Walkers:
     """The batches of one leaf and one territory that have headroom, and so walk the open nodes."""
 
-    __slots__ = ("checked_at", "count", "counts", "reserving", "shapes", "territory")
+    __slots__ = ("blocked_at", "count", "counts", "diverted_at", "reserving", "shapes", "territory")
 
     def __init__(self, territory: Territory) -> None:
         self.territory = territory
@@ -30,24 +30,29 @@ class Walkers:
         self.counts: dict[Batch | ReservedBatch, int] = {}
         self.shapes: dict[Batch | ReservedBatch, Shape] = {}
         self.reserving: dict[Batch | ReservedBatch, Shape] = {}  # Those with an ask that would reserve a node.
-        self.checked_at = -1  # All of them failed when the territory had this many `releases`.
+        self.blocked_at = -1  # All shapes were when the territory had this many `unblockings`.
+        self.diverted_at = -1  # The same, for those that are `reserving`.
 
     def all_fail(self, scheduler: Scheduler) -> bool:
         """No open node takes any of them, and none can reserve one."""
         territory = self.territory
         territory.update()
-        if self.checked_at == territory.releases or not territory.open:
+        if not territory.open:
             return True
-        walks, diverted, blocked = scheduler.caches.walks, territory.diverted, territory.blocked
-        for shape in self.reserving.values():
-            if shape not in diverted and walks.may_reserve(shape, territory, scheduler.own_order):
-                return False
-        if not blocked.issuperset(self.shapes.values()):
-            for shape in self.shapes.values():
-                if shape not in blocked and not territory.blocks(shape):
+        if self.diverted_at != territory.undivertings:
+            walks, diverted = scheduler.caches.walks, territory.diverted
+            for shape in self.reserving.values():
+                if shape not in diverted and walks.may_reserve(shape, territory, scheduler.own_order):
                     return False
-        if scheduler.own_order.node_score is None or not self.reserving:  # With a user's order, none is diverted.
-            self.checked_at = territory.releases
+            if scheduler.own_order.node_score is None:  # With a user's order, none is diverted.
+                self.diverted_at = territory.undivertings
+        if self.blocked_at != territory.unblockings:
+            blocked = territory.blocked
+            if not blocked.issuperset(self.shapes.values()):
+                for shape in self.shapes.values():
+                    if shape not in blocked and not territory.blocks(shape):
+                        return False
+            self.blocked_at = territory.unblockings
         return True
 
 
@@ -83,8 +88,7 @@ class Tally:
                 continue
             walkers = self._walkers[batch.territory]
             walkers.reserving.pop(batch, None)
-            del walkers.shapes[batch]
-            self._count(walkers, -walkers.counts.pop(batch))
+            self._count(walkers, walkers.shapes.pop(batch), -walkers.counts.pop(batch))
             if not walkers.count:
                 del self._walkers[batch.territory]
 
@@ -144,7 +148,7 @@ class Tally:
             self.app_changed(app)
         self.first_expiry = min(self._expiries.values(), default=NEVER)
 
-    def _count(self, walkers: Walkers, asks: int) -> None:
+    def _count(self, walkers: Walkers, shape: Shape, asks: int) -> None:
         walkers.count += asks
 
     def _judge(self, scheduler: Scheduler, app: App, room: Resource | None) -> bool:
@@ -159,10 +163,13 @@ class Tally:
             walkers = self._walkers[batch.territory] = Walkers(batch.territory)
         walkers.counts[batch] = len(batch.asks)
         walkers.shapes[batch] = batch.shape
-        walkers.checked_at = -1
+        if batch.shape not in batch.territory.blocked:
+            walkers.blocked_at = -1
         if reserves:
             walkers.reserving[batch] = batch.shape
-        self._count(walkers, len(batch.asks))
+            if batch.shape not in batch.territory.diverted:
+                walkers.diverted_at = -1
+        self._count(walkers, batch.shape, len(batch.asks))
 
     def _add_above_headroom(self, app: App, batch: Batch | ReservedBatch) -> None:
         self._batches.setdefault(app, []).append(batch)

@@ -19,8 +19,8 @@ _MOST_TAKERS: Final = 40
 _LEAST_TESTS_BEFORE_RESTART: Final = 150  # Tests of changed nodes. Ten more are allowed for each open node.
 _MOST_NODES_TO_COMPARE: Final = 2  # If more open at once, it is cheaper to find the rivals again.
 
-# A node's slack for some shape, its score, its name, its `room_changed_at` for which those hold, and the node.
-Ranked = tuple[float, float, str, int, Node]
+# A node's slack for some shape, its `room_changed_at` for which that holds, and the node. No two share that number.
+Rival = tuple[float, int, Node]
 
 
 class Territory:
@@ -37,14 +37,15 @@ class Territory:
         self._is_inside: dict[Node, bool] = {}
         self.version = -1  # Of the nodes, at the last update.
         self.open: dict[Node, None] = {}
-        self.releases = 0  # It goes up whenever a shape is no longer blocked, or no longer diverted.
 
         self.blocked: set[Shape] = set()
+        self.unblockings = 0  # It goes up whenever a shape may have left that set.
         self.index = _ShapeIndex()  # The shapes that have been blocked.
         self._takers: dict[Node, list[Shape]] = {}  # The open nodes that have room for any of those.
 
         self.diverted: set[Shape] = set()
-        self._rivals: dict[Shape, list[Ranked]] = {}  # The nodes that divert each. Only the last is watched.
+        self.undivertings = 0
+        self._rivals: dict[Shape, list[Rival]] = {}  # The nodes that divert each. Only the last is watched.
         self._watchers: dict[Node, list[Shape]] = {}
 
     def update(self) -> None:
@@ -97,18 +98,18 @@ class Territory:
         first = min([(node.score, node.name) for node, shapes in self._takers.items() if shape in shapes])
         return bisect_left(self._nodes.open, first)
 
-    def divert(self, shape: Shape, rivals: list[Ranked]) -> None:
+    def divert(self, shape: Shape, rivals: list[Rival]) -> None:
         """The `rivals` are in the order of their slack. The last is likely to stay open the longest."""
         while rivals and not _is_current(rivals[-1]):
             rivals.pop()
         if rivals:
             self.diverted.add(shape)
             self._rivals[shape] = rivals
-            self._watchers.setdefault(rivals[-1][4], []).append(shape)
+            self._watchers.setdefault(rivals[-1][2], []).append(shape)
         else:
             self.diverted.remove(shape)
             del self._rivals[shape]
-            self.releases += 1
+            self.undivertings += 1
 
     def contains(self, node: Node) -> bool:
         if node.size not in self.size_class.sizes:
@@ -131,11 +132,11 @@ class Territory:
             if shapes:
                 takers[node] = shapes
                 has_changed = True
-                self.releases += 1
+                self.unblockings += 1
         # Shapes that no pod has any longer go only at a restart.
         if len(takers) > _MOST_TAKERS or self.index.tests > _LEAST_TESTS_BEFORE_RESTART + 10 * len(self.open):
             self.blocked, self.index, self._takers = set(), _ShapeIndex(), {}
-            self.releases += 1
+            self.unblockings += 1
         elif has_changed:
             for shapes in takers.values():
                 self.blocked.difference_update(shapes)
@@ -143,12 +144,12 @@ class Territory:
     def _update_diverted(self, changed: list[Node], entered: list[Node]) -> None:
         if len(entered) > _MOST_NODES_TO_COMPARE:
             self.diverted, self._rivals, self._watchers = set(), {}, {}
-            self.releases += 1
+            self.undivertings += 1
             return
         for node in changed:
             for shape in self._watchers.pop(node, ()):
                 rivals = self._rivals.get(shape)
-                if rivals and rivals[-1][4] is node:
+                if rivals and rivals[-1][2] is node:
                     self.divert(shape, rivals)
         for node in entered:
             for shape, rivals in list(self._rivals.items()):
@@ -157,10 +158,10 @@ class Territory:
                     self.divert(shape, [rival for rival in rivals if rival[0] < slack])
 
 
-def _is_current(ranked: Ranked) -> bool:
+def _is_current(rival: Rival) -> bool:
     """The node is open, and has the room that it was ranked by."""
-    node = ranked[4]
-    return node.is_open and node.room_changed_at == ranked[3]
+    _, room_changed_at, node = rival
+    return node.is_open and node.room_changed_at == room_changed_at
 
 
 class _Family:

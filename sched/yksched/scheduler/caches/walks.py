@@ -11,17 +11,20 @@ from typing import Final
 
 from yksched.constraints import Constraints
 from yksched.resources import Resource, first_lacking
-from yksched.scheduler.caches.territories import Ranked, Territory
+from yksched.scheduler.caches.territories import Rival, Territory
 from yksched.scheduler.ordering import OwnOrder
 from yksched.scheduler.predicates import first_to_take, node_veto, predicate_veto
 from yksched.scheduler.state.asks import Ask, Shape
 from yksched.scheduler.state.nodes import Entry, Node, NodeCollection, SizeClass
 
 _MOST_RANKED: Final = 400_000  # Nodes, in all kept rankings together.
+_MOST_SLACKS: Final = 400_000
 _FEW_NODES: Final = 16  # So many are cheaper to look at afresh.
 
 # The nodes before this score and name refused the shape, when the nodes had this version.
 _Bookmark = tuple[float, str, int]
+# A node's slack for some request, its score, its name, its `room_changed_at` for which those hold, and the node.
+_Ranked = tuple[float, float, str, int, Node]
 
 
 class WalkCache:
@@ -33,7 +36,8 @@ class WalkCache:
         self._bookmarks: dict[Shape, _Bookmark] = {}
         self._territories: dict[tuple[SizeClass, Constraints], Territory] = {}
         self._territory_by_shape: dict[Shape, Territory] = {}
-        self._rankings: dict[object, _SlackRanking] = {}  # By a shape, or by a size class and a rounded request.
+        self._rankings: dict[object, _SlackRanking] = {}  # By a size class and a rounded request.
+        self._slacks = _Slacks()
 
     def first_to_take(self, ask: Ask) -> int:
         """The index of the first open node that takes the ask, or the number of open nodes if none does."""
@@ -84,13 +88,10 @@ class WalkCache:
         if not self.is_on:
             return next(iter(self.nodes.sorted_by_slack(shape)), None)
         request, size_class = shape.request, self.nodes.sizes.class_of(shape)
-        if shape in self._rankings or size_class.open_nodes <= _FEW_NODES:
-            ranking = self._ranked(shape, request, size_class)
-        else:
-            rounded = {name: 1 << (amount - 1).bit_length() for name, amount in request.items()}
-            ranking = self._ranked((size_class, *rounded.items()), rounded, size_class)
+        if size_class.open_nodes <= _FEW_NODES:
+            return self._slacks.lowest(self.nodes, size_class, shape)
         best, lowest = None, (inf, inf, "")
-        for least_slack, score, name, ranked_at, node in ranking:
+        for least_slack, score, name, ranked_at, node in self._ranked(request, size_class):
             if node.is_open and node.room_changed_at == ranked_at:
                 if (least_slack, score, name) > lowest:
                     break
@@ -115,20 +116,13 @@ class WalkCache:
             return True
         if own.node_score is not None:
             return not self.nodes_to_reserve(shape).isdisjoint(territory.open)
-        rivals = []
-        for ranked in self._ranked(shape, shape.request, territory.size_class):
-            node = ranked[4]
-            if node.is_open and node.room_changed_at == ranked[3]:
-                if node in territory.open:
-                    break
-                rivals.append(ranked)
+        rivals = self._slacks.rivals(self.nodes, territory, shape)
         if rivals:
             territory.divert(shape, rivals)
         return not rivals
 
     def forget_shape(self, shape: Shape) -> None:
         self._bookmarks.pop(shape, None)
-        self._rankings.pop(shape, None)
         self._territory_by_shape.pop(shape, None)
 
     def forget_node(self, node: Node) -> None:
@@ -148,17 +142,16 @@ class WalkCache:
                 score, name = node.score, node.name
         return bisect_left(nodes.open, (score, name))
 
-    def _ranked(self, key: object, request: Resource, size_class: SizeClass) -> list[Ranked]:
-        """The nodes that are large enough, the lowest slack first. Some entries may be outdated, or of closed nodes."""
-        nodes, rankings = self.nodes, self._rankings
+    def _ranked(self, request: Resource, size_class: SizeClass) -> list[_Ranked]:
+        """The nodes by their slack for the rounded request. Some entries may be outdated, or of closed nodes."""
+        rounded = {name: 1 << (amount - 1).bit_length() for name, amount in request.items()}
+        key, rankings = (size_class, *rounded.items()), self._rankings
         ranking = rankings.get(key)
         if ranking is None:
-            if size_class.open_nodes <= _FEW_NODES:
-                return sorted(_rank([node for _, _, node in nodes.open], request, size_class))
-            if rankings and len(rankings) * len(nodes.by_name) > _MOST_RANKED:
+            if rankings and len(rankings) * len(self.nodes.by_name) > _MOST_RANKED:
                 del rankings[next(iter(rankings))]
-            ranking = rankings[key] = _SlackRanking(request, size_class)
-        return ranking.entries(nodes)
+            ranking = rankings[key] = _SlackRanking(rounded, size_class)
+        return ranking.entries(self.nodes)
 
 
 def _walk(open_nodes: list[Entry], ask: Ask, start: int) -> int:
@@ -177,6 +170,62 @@ def _walk(open_nodes: list[Entry], ask: Ask, start: int) -> int:
     return len(open_nodes)
 
 
+class _Slacks:
+    """The slack of the open nodes for each shape. It outlasts a node's reservations, which come and go."""
+
+    def __init__(self) -> None:
+        self._by_node: dict[Node, dict[Shape, float]] = {}
+        self._added = 0
+        self._open: dict[SizeClass, list[Node]] = {}  # In the order of a walk.
+        self._version = self._room_version = 0  # Of the nodes.
+
+    def lowest(self, nodes: NodeCollection, size_class: SizeClass, shape: Shape) -> Node | None:
+        best, lowest = None, inf
+        for node in self._open_in(nodes, size_class):
+            slack = self._of(node, shape)
+            if slack < lowest:
+                best, lowest = node, slack
+        return best
+
+    def rivals(self, nodes: NodeCollection, territory: Territory, shape: Shape) -> list[Rival]:
+        """The open nodes outside the territory that would be reserved before any inside, the lowest slack first."""
+        outside, lowest = [], inf
+        for node in self._open_in(nodes, territory.size_class):
+            slack = self._of(node, shape)
+            if slack < lowest:
+                if node in territory.open:
+                    lowest = slack
+                else:
+                    outside.append((slack, node.room_changed_at, node))
+        rivals = [rival for rival in outside if rival[0] <= lowest]  # One with an equal slack came first in the walk.
+        rivals.sort()
+        return rivals
+
+    def _open_in(self, nodes: NodeCollection, size_class: SizeClass) -> list[Node]:
+        if self._version != nodes.version:
+            self._open.clear()
+            if self._added > _MOST_SLACKS:
+                self._by_node, self._added = {}, 0
+            if self._room_version != nodes.room_version:
+                for node in nodes.with_room_changed_since(self._room_version):
+                    self._by_node.pop(node, None)
+            self._version, self._room_version = nodes.version, nodes.room_version
+        found = self._open.get(size_class)
+        if found is None:
+            found = self._open[size_class] = [entry[2] for entry in nodes.open if entry[2].size in size_class.sizes]
+        return found
+
+    def _of(self, node: Node, shape: Shape) -> float:
+        slacks = self._by_node.get(node)
+        if slacks is None:
+            slacks = self._by_node[node] = {}
+        slack = slacks.get(shape)
+        if slack is None:
+            slack = slacks[shape] = node.slack(shape.request)
+            self._added += 1
+        return slack
+
+
 class _SlackRanking:
     """All nodes of a size class, by slack. It holds the closed ones too, so a reservation changes nothing.
 
@@ -186,11 +235,11 @@ class _SlackRanking:
     def __init__(self, request: Resource, size_class: SizeClass) -> None:
         self._request = request
         self._size_class = size_class
-        self._entries: list[Ranked] = []
+        self._entries: list[_Ranked] = []
         self._version = -1  # The nodes' `room_version`.
         self._outdated = 0  # At most so many entries are.
 
-    def entries(self, nodes: NodeCollection) -> list[Ranked]:
+    def entries(self, nodes: NodeCollection) -> list[_Ranked]:
         if self._version != nodes.room_version:
             changed = nodes.with_room_changed_since(self._version)
             self._version = nodes.room_version
@@ -206,6 +255,6 @@ class _SlackRanking:
         return self._entries
 
 
-def _rank(nodes: list[Node], request: Resource, size_class: SizeClass) -> list[Ranked]:
+def _rank(nodes: list[Node], request: Resource, size_class: SizeClass) -> list[_Ranked]:
     large_enough = [node for node in nodes if node.size in size_class.sizes]
     return [(node.slack(request), node.score, node.name, node.room_changed_at, node) for node in large_enough]

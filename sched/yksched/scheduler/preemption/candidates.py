@@ -69,6 +69,9 @@ class Candidates:
     def any_leaf_gives(self) -> bool:
         return any(self._leaves_that_give())
 
+    def any_leaf_is_takeable(self) -> bool:
+        return any(self._usage.takeable(leaf, self._wanted) for leaf, _ in self._leaves_that_give())
+
     def among(self, pods: Iterable[Ask]) -> list[Ask]:
         """The candidates among these pods, in the order in which they are taken."""
         found = [pod for pod in pods if self.include(pod)]
@@ -230,9 +233,9 @@ class WorkingCopy:
             return min(credit.values()) < 0
         return _is_negative_in(credit, request)
 
-    def takeable(self, pod: Ask, request: Resource) -> bool:
-        """No guarantee protects the pod. It is judged before it is taken: Quirk.VICTIM_MAY_DROP_BELOW_GUARANTEE."""
-        credit = self.credit(pod.app.queue)
+    def takeable(self, leaf: Queue, request: Resource) -> bool:
+        """No guarantee protects the leaf's next victim, whatever its size: Quirk.VICTIM_MAY_DROP_BELOW_GUARANTEE."""
+        credit = self.credit(leaf)
         if credit is None:
             return True
         if self._judges_whole_credit:

@@ -187,7 +187,7 @@ class Search:
         usage, room = WorkingCopy(self.guarantees), dict(node.free)
         plan = []
         for pod in self._helpful_first(node, candidates):
-            if usage.takeable(pod, request):
+            if usage.takeable(pod.app.queue, request):
                 usage.take(pod)
                 add_to(room, pod.request)
                 plan.append(pod)
@@ -204,7 +204,7 @@ class Search:
         usage, room = WorkingCopy(self.guarantees), dict(node.free)
         helpful, set_aside = [], []
         for pod in candidates:
-            if not usage.takeable(pod, request):
+            if not usage.takeable(pod.app.queue, request):
                 continue
             usage.take(pod)
             if not usage.absorbs(pod):
@@ -230,7 +230,7 @@ class Search:
         for pod in plan:
             usage.take(pod)
         for pod in self._all_candidates():
-            if pod in plan or not usage.takeable(pod, self.request):
+            if pod in plan or not usage.takeable(pod.app.queue, self.request):
                 continue
             usage.take(pod)
             if not usage.absorbs(pod):
