@@ -1,15 +1,18 @@
 """Each kind of remedy, with its size and its cost worked out by hand."""
 
 import json
+from itertools import count
+from math import inf
 
 import pytest
 
 from tests.support.building import app, config, node, pods, scenario, scenario_text
 from tests.why.helpers import NO_HURRY
 from yksched.engine.time_machine import Goal, TimeMachine
+from yksched.explain.remedies import search, trials
 from yksched.explain.remedies.search import RemedySearch, find_remedies
 from ykui.wording.clock import SINCE_START
-from ykui.wording.remedies import remedy_lines
+from ykui.wording.remedies import remedy_lines, remedy_sections
 
 
 def changes(answer):
@@ -207,14 +210,14 @@ def test_it_says_so_when_no_change_helps():
 def test_a_search_in_slices_finds_the_same_and_leaves_the_run_alone():
     time_machine = history_at(5000, nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=9))])
     tick, decisions = time_machine.simulation.tick, list(time_machine.decisions)
-    search = RemedySearch(time_machine, "x/w-8")
-    assert remedy_lines(search.result, SINCE_START) == ["Trying changes on a copy of the run…"]
+    sliced = RemedySearch(time_machine, "x/w-8")
+    assert remedy_lines(sliced.result, SINCE_START) == ["Trying changes on a copy of the run…"]
     slices = 1
-    while not search.advance(0):
+    while not sliced.advance(0):
         slices += 1
     assert slices > 20
-    assert search.result == find_remedies(time_machine, "x/w-8")
-    assert remedy_lines(search.result, SINCE_START)[0].startswith(
+    assert sliced.result == find_remedies(time_machine, "x/w-8")
+    assert remedy_lines(sliced.result, SINCE_START)[0].startswith(
         "1. Add 4 nodes like n with 2 cores each (8 cores in all)."
     )
     assert (time_machine.simulation.tick, time_machine.decisions) == (tick, decisions)
@@ -225,3 +228,40 @@ def test_a_search_without_time_says_so_and_claims_nothing():
     assert remedy_lines(find_remedies(time_machine, "x/w-2", budget=0), SINCE_START) == [
         "The time ran out before the search was complete. 'ykui why --remedy-time' allows more."
     ]
+
+
+def test_later_fixes_that_were_not_tried_are_not_passed_over_in_silence():
+    time_machine = history_at(5000, yunikorn="1.7", nodes=[node("n", 2)], apps=[app("x", pods("w", 1, count=3))])
+    _, later = remedy_sections(find_remedies(time_machine, "x/w-2", budget=0), SINCE_START)
+    assert list(later.lines) == [
+        "The time ran out before each later fix was tried. 'ykui why --remedy-time' allows more."
+    ]
+    assert not find_remedies(time_machine, "x/w-2", budget=inf).later_fixes_cut_short
+
+
+def test_time_that_is_left_over_goes_to_the_costs(monkeypatch):
+    """The clock counts steps here. Nearly all are in the hour of `tick`, which is run with and without the remedy."""
+    clock = count()
+    monkeypatch.setattr(search, "thread_time", clock.__next__)
+    monkeypatch.setattr(trials, "_SECONDS_BETWEEN_PAUSES", 0)
+    queues = config({"name": "a", "resources": maximum(1)}, {"name": "b"})
+    ticks = app("tick", pods("w", 1, duration="5s"), queue="root.b", count=70, every="1m")
+    apps = [app("x", pods("w", 1, count=2, duration="1m")), ticks]
+    time_machine = history_at(5000, yunikorn="master", config=queues, nodes=[node("n", 8)], apps=apps)
+    whole = find_remedies(time_machine, "x/w-1", budget=inf)
+    steps = next(clock)
+    assert whole.found[0].cost.until == 3_605_000
+    assert find_remedies(time_machine, "x/w-1", budget=1.1 * steps) == whole
+    hurried = find_remedies(time_machine, "x/w-1", budget=0.6 * steps)
+    assert hurried.cut_short
+    assert 5000 < hurried.found[0].cost.until < 3_605_000
+
+
+def test_an_app_pays_if_it_fails_though_none_of_its_pods_starts_later(why):
+    """`y` may lose one pod. It loses the first with m, and its replacement gets only c, which goes too."""
+    nodes = [node("m", 1), node("c", 2, cordoned=True)]
+    apps = [app("y", pods("w", 1, restart=True), backoff_limit=1), app("x", pods("w", 1), at="15s")]
+    events = [{"at": "10s", "remove_node": "m"}, {"at": "1m", "remove_node": "c"}]
+    remedy = why("x/w-0", "--at", "20s", nodes=nodes, apps=apps, events=events)["remedies"][0]
+    assert remedy["change"] == "Uncordon c."
+    assert [(loss["app"], loss["fails"]) for loss in remedy["losses"]] == [("y", True)]

@@ -8,6 +8,7 @@ from attrs import evolve
 from tests.support.recorded import ALL_SCENARIOS, label
 from tests.why.helpers import sample_of_scenarios, start_of, with_events
 from yksched import Op, Simulation, load_scenario, parse_scenario, scenario_to_yaml
+from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.time_machine import Goal, TimeMachine
 from yksched.explain.remedies.search import find_app_remedies, find_remedies
 from yksched.explain.waits.recorder import WaitRecorder
@@ -90,3 +91,21 @@ def test_every_remedy_for_an_app_starts_one_of_its_pods_when_it_says_and_sooner_
     print(f"{helped} of {asked} apps got a remedy; {len(wrong)} of {offered} were wrong")
     assert wrong == []
     assert helped >= 0.6 * asked >= 6
+
+
+def test_jumps_to_checkpoints_change_no_answer():
+    with_losses = 0
+    for path in sample_of_scenarios(15, seed=15) + sample_of_scenarios(3, seed=15, among=WITH_POOLS):
+        time_machine, recorder, checkpoints = TimeMachine(load_scenario(path), checkpoints=False), WaitRecorder(), []
+        while not time_machine.simulation.finished:
+            decisions = time_machine.step()
+            recorder.record(time_machine.simulation, decisions)
+            if decisions and time_machine.simulation.tick % 7 == 0:
+                checkpoints.append(Checkpoint.of(time_machine.simulation))
+        profile = recorder.profile(time_machine.simulation)
+        apps = list(profile.top_by_app())[-2:]
+        replayed = [find_app_remedies(time_machine, app, profile, budget=inf) for app in apps]
+        time_machine.checkpoints += checkpoints
+        assert [find_app_remedies(time_machine, app, profile, budget=inf) for app in apps] == replayed, label(path)
+        with_losses += sum(bool(remedy.cost.losses) for each in replayed for remedy in each.found)
+    assert with_losses >= 5

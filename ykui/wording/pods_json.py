@@ -32,6 +32,8 @@ def pod_json(answer: PodAnswer, remedies: Remedies, clock: Clock) -> dict[str, A
     result |= remedies_json(remedies, clock)
     if remedies.later_fixes:
         result["fixed_later"] = [_later_fix(fix) for fix in remedies.later_fixes]
+    if remedies.later_fixes_cut_short:
+        result["fixed_later_cut_short"] = True
     return {key: value for key, value in result.items() if value is not None}
 
 

@@ -31,6 +31,7 @@ from ykui.wording.text import (
 )
 
 _LOSSES_SHOWN = 3
+_MORE_TIME = "'ykui why --remedy-time' allows more."
 
 
 def remedy_sections(remedies: Remedies, clock: Clock, pods: str = "its pods") -> list[Section]:
@@ -38,6 +39,8 @@ def remedy_sections(remedies: Remedies, clock: Clock, pods: str = "its pods") ->
     heading = f"What would start all {pods} sooner" if remedies.for_app else "What would unblock it"
     parts = section(heading, remedy_lines(remedies, clock), SectionKind.REMEDY)
     later_fixes = [later_fix_line(fix, clock) for fix in remedies.later_fixes]
+    if remedies.later_fixes_cut_short:
+        later_fixes.append(f"The time ran out before each later fix was tried. {_MORE_TIME}")
     return parts + section("In a later release", later_fixes, SectionKind.QUIRK)
 
 
@@ -59,7 +62,7 @@ def remedy_lines(remedies: Remedies, clock: Clock) -> list[str]:
         lines.append(_none_helps(remedies))
     lines += _without_a_change(remedies, clock)
     if remedies.cut_short:
-        lines.append("The time ran out before the search was complete. 'ykui why --remedy-time' allows more.")
+        lines.append(f"The time ran out before the search was complete. {_MORE_TIME}")
     return lines
 
 

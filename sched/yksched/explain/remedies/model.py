@@ -125,12 +125,13 @@ class Remedies:
     for_app: bool = False
     done: bool = False
     needed: bool = True  # False if there is no wait that a change could shorten.
-    cut_short: bool = False  # Some work was left out for lack of processor time.
+    cut_short: bool = False  # Some work on remedies was left out for lack of processor time.
     tried: int = 0
     found: tuple[Remedy, ...] = ()  # The best few, in the order in which they are offered.
     later_fixes: tuple[LaterFix, ...] = ()
+    later_fixes_cut_short: bool = False
 
     # What happens with no change.
     starts_anyway_at: int | None = None
-    looked_until: int | None = None
+    looked_until: int | None = None  # If it still waits then.
     never_starts: bool = False

@@ -6,7 +6,7 @@ from math import inf
 from time import perf_counter, thread_time
 from typing import NamedTuple
 
-from attrs import evolve
+from attrs import define, evolve
 
 from yksched.cluster.workload import LOST
 from yksched.decisions import Decision, Op
@@ -16,14 +16,24 @@ from yksched.engine.time_machine import TimeMachine
 from yksched.errors import InputError
 from yksched.explain.findings import Reason
 from yksched.explain.pods import find_pod, time_asked_about
-from yksched.explain.remedies.candidates import Strategy, strategies_for
+from yksched.explain.remedies.candidates import EndApp, Strategy, strategies_for
 from yksched.explain.remedies.events import can_be_saved, config_edit
-from yksched.explain.remedies.model import Candidate, Change, Finish, LaterFix, Remedies, Remedy, Timing
-from yksched.explain.remedies.sizing import Sizer, Success
+from yksched.explain.remedies.model import Candidate, Change, Cost, Finish, LaterFix, Remedies, Remedy, Timing
+from yksched.explain.remedies.sizing import Attempt, Sizer
 from yksched.explain.remedies.targets import AppTarget, PodTarget, Situation, Target, situation_of
-from yksched.explain.remedies.trials import Budget, Meter, Pausable, StartingPoint, StartingPoints, Trial, cost_of
+from yksched.explain.remedies.trials import (
+    Baseline,
+    Budget,
+    Meter,
+    Pausable,
+    StartingPoint,
+    StartingPoints,
+    Trial,
+    cost_of,
+)
 from yksched.explain.waits.profile import WaitProfile
 from yksched.rules.catalogue import RELEASE_QUIRKS
+from yksched.rules.quirks import Quirk
 from yksched.units import HOUR
 
 DEFAULT_BUDGET = 3.0  # Seconds of processor time.
@@ -32,11 +42,10 @@ _MOST_REMEDIES = 3
 _LOOK_AHEAD = 24 * HOUR  # How far the run is followed without a change.
 _PATIENCE = HOUR  # A remedy must work within this time, and its cost is counted for as long again.
 
-# The most of the whole budget that each part may use.
-_SHARE_FOR_REMEDIES = 0.85  # The rest is kept for the fixes of later releases.
-_SHARE_FOR_LOOKING_AHEAD = 0.15
+# The most of the whole budget that each part may use. Costs, and looking past the patience, share the rest in turns.
+_SHARE_FOR_REMEDIES = 0.85  # If there are fixes of later releases to try, the rest is kept for them.
+_SHARE_FOR_LOOKING_AHEAD = 0.25
 _SHARE_FOR_ONE_CANDIDATE = 0.55
-_SHARE_FOR_ONE_COST = 0.1
 
 _BEYOND_REMEDY = (
     *(None, Reason.NOT_ARRIVED, Reason.RESOURCE_QUOTA),
@@ -115,15 +124,25 @@ def _just_before_failure(decisions: Sequence[Decision], app: str) -> int | None:
     return times[-1] - 1 if times else None
 
 
+@define(eq=False)
+class _Offer:
+    """A remedy on the shortlist, with the two runs from which its cost is still being worked out."""
+
+    remedy: Remedy
+    trial: Trial
+    baseline: Baseline
+
+
 class _Search:
     """`result` grows while the search goes on. To cancel it, stop calling `advance`."""
 
     def __init__(self, time_machine: TimeMachine, question: _Question, budget: float) -> None:
         self._question = question
         self._scenario = time_machine.simulation.scenario
-        self._starting_points = StartingPoints(time_machine.checkpoints, time_machine.simulation.now, question.target)
+        self._starting_points = StartingPoints(time_machine, question.target)
         self._budget = Budget(Meter(), whole=budget, ends_at=budget)
         self._deadline = question.now  # A remedy must start the target by this time.
+        self._offers: list[_Offer] = []
         self._work = self._search()
         self.result = Remedies(
             t=question.now, for_app=isinstance(question.target, AppTarget), needed=question.moment is not None
@@ -145,11 +164,16 @@ class _Search:
         return self.result
 
     def _search(self) -> Pausable[None]:
+        quirks = self._quirks_to_try()
         if self._question.moment is not None:
-            yield from self._find_remedies(self._question.moment, self._budget.share(_SHARE_FOR_REMEDIES))
-        cut_short = self._budget.meter.ran_out
-        fixes = yield from self._later_fixes()
-        self.result = evolve(self.result, done=True, cut_short=cut_short, later_fixes=fixes)
+            budget = self._budget.share(_SHARE_FOR_REMEDIES) if quirks else self._budget
+            yield from self._find_remedies(self._question.moment, budget)
+        meter = self._budget.meter
+        cut_short, meter.ran_out = meter.ran_out, False
+        fixes = yield from self._later_fixes(quirks)
+        self.result = evolve(
+            self.result, done=True, cut_short=cut_short, later_fixes=fixes, later_fixes_cut_short=meter.ran_out
+        )
 
     def _find_remedies(self, moment: int, budget: Budget) -> Pausable[None]:
         start = yield from self._starting_points.at(moment, budget)
@@ -161,27 +185,44 @@ class _Search:
             if situation is None:
                 self.result = evolve(self.result, needed=False)
                 return
-            yield from self._look_ahead(start.baseline, moment, budget.share(_SHARE_FOR_LOOKING_AHEAD))
+            yield from self._find_deadline(start, budget.share(_SHARE_FOR_LOOKING_AHEAD))
+            looks_further = not budget.meter.ran_out
+            if looks_further:
+                yield from self._look_ahead(start, _LOOK_AHEAD, budget.turn())
             for strategy in strategies_for(situation):
                 if not _is_good_enough(self.result.found):
                     yield from self._try_strategy(strategy, situation, budget)
+        while budget.meter.put_off and not budget.forbids_more():
+            budget.meter.put_off = False
+            for offer in self._offers:
+                yield from self._weigh(offer, budget)
+            self._publish()
+            if looks_further:
+                yield from self._look_ahead(start, _LOOK_AHEAD, budget.turn())
+        for offer in self._offers:
+            offer.trial.close()
 
-    def _look_ahead(self, baseline: Trial, moment: int, budget: Budget) -> Pausable[None]:
-        """Finds when the target starts if nothing is changed, and so how soon a remedy must start it."""
-        now = self._question.now
-        yield from baseline.run_until_success(self._within_the_run(now + _LOOK_AHEAD), budget)
-        looked_until = max(moment, baseline.known_until)
-        self.result = evolve(
-            self.result,
-            starts_anyway_at=baseline.starts_at,
-            looked_until=looked_until,
-            never_starts=baseline.is_hopeless and baseline.starts_at is None,
-        )
-        self._deadline = self._within_the_run(now + _PATIENCE)
+    def _find_deadline(self, start: StartingPoint, budget: Budget) -> Pausable[None]:
+        """A remedy must start the target sooner than it starts without one."""
+        yield from self._look_ahead(start, _PATIENCE, budget)
+        baseline = start.baseline
+        self._deadline = self._within_the_run(self._question.now + _PATIENCE)
         if baseline.succeeded_at is not None:
             self._deadline = min(self._deadline, baseline.succeeded_at - 1)
         elif not baseline.is_hopeless:
-            self._deadline = min(self._deadline, looked_until)
+            self._deadline = min(self._deadline, max(start.at, baseline.known_until))
+
+    def _look_ahead(self, start: StartingPoint, length: int, budget: Budget) -> Pausable[None]:
+        """Finds when the target starts if nothing is changed."""
+        baseline = start.baseline
+        yield from baseline.run_until_success(self._within_the_run(self._question.now + length), budget)
+        is_settled = baseline.starts_at is not None or baseline.is_hopeless
+        self.result = evolve(
+            self.result,
+            starts_anyway_at=baseline.starts_at,
+            looked_until=None if is_settled else max(start.at, baseline.known_until),
+            never_starts=baseline.is_hopeless and baseline.starts_at is None,
+        )
 
     def _within_the_run(self, time: int) -> int:
         return time if self._scenario.until is None else min(time, self._scenario.until)
@@ -190,10 +231,24 @@ class _Search:
         """Each strategy gives at most one remedy, so that the remedies differ in kind."""
         for candidate in strategy.candidates(situation):
             for time in self._times_to_try(candidate, situation):
-                remedy = yield from self._try(candidate, situation, time, budget)
-                if remedy is not None:
-                    self.result = evolve(self.result, found=_shortlist([*self.result.found, remedy], self.result.t))
+                if offer := (yield from self._try(candidate, situation, time, budget)):
+                    yield from self._add(offer, budget)
                     return
+
+    def _add(self, offer: _Offer, budget: Budget) -> Pausable[None]:
+        """Only a remedy that makes the shortlist is worth the time to weigh it."""
+        offers = [*self._offers, offer]
+        best = _shortlist([each.remedy for each in offers], self.result.t)
+        self._offers = [each for remedy in best for each in offers if each.remedy is remedy]
+        for each in offers:
+            if each not in self._offers:
+                each.trial.close()
+        if offer in self._offers:
+            yield from self._weigh(offer, budget)
+        self._publish()
+
+    def _publish(self) -> None:
+        self.result = evolve(self.result, found=tuple(each.remedy for each in self._offers))
 
     def _times_to_try(self, candidate: Candidate, situation: Situation) -> list[int]:
         question = self._question
@@ -210,7 +265,7 @@ class _Search:
                 times = [*at_the_moment, situation.waiting_since]
         return [time for time in dict.fromkeys(times) if time <= self._deadline]
 
-    def _try(self, candidate: Candidate, situation: Situation, time: int, budget: Budget) -> Pausable[Remedy | None]:
+    def _try(self, candidate: Candidate, situation: Situation, time: int, budget: Budget) -> Pausable[_Offer | None]:
         own_budget = budget.share(_SHARE_FOR_ONE_CANDIDATE)
         if own_budget.forbids_more():
             return None
@@ -218,49 +273,52 @@ class _Search:
         if start is None:
             return None
         sizer = Sizer(start, situation, self._deadline, own_budget)
-        success = yield from sizer.smallest_success(candidate)
+        success = yield from sizer.largest_success(candidate)
+        if success and not self._is_a_repeat(success, candidate):
+            success = yield from sizer.smallest_like(success)
         self.result = evolve(self.result, tried=self.result.tried + sizer.trials)
         if success is None:
             return None
-        with closing(success.trial):
-            is_a_repeat = success.parts[0].candidate is not candidate and any(
-                _kinds(each.changes) == _kinds(success.changes) for each in self.result.found
-            )
-            if (
-                is_a_repeat
-                or not self._starts_sooner(success.trial)
-                or not can_be_saved(self._scenario, success.events)
-            ):
-                return None
-            return (yield from self._with_cost(success, situation, start, budget))
-
-    def _starts_sooner(self, trial: Trial) -> bool:
-        """A placeholder's gang can gather sooner, while the placeholder itself starts no sooner."""
-        anyway = self.result.starts_anyway_at
-        return trial.starts_at is not None and (anyway is None or trial.starts_at < anyway)
-
-    def _with_cost(
-        self, success: Success, situation: Situation, start: StartingPoint, budget: Budget
-    ) -> Pausable[Remedy]:
-        """Runs on with and without the change, to see which apps it harms."""
-        trial, now = success.trial, self._question.now
+        trial = success.trial
+        if (
+            self._is_a_repeat(success, candidate)
+            or not self._starts_sooner(trial)
+            or not can_be_saved(self._scenario, success.events)
+        ):
+            trial.close()
+            return None
         assert trial.starts_at is not None
-        waited_until = min(now, self.result.starts_anyway_at or now)
-        until = self._within_the_run(max(waited_until, trial.starts_at) + _PATIENCE)
-        yield from trial.run_until(until, budget.share(_SHARE_FOR_ONE_COST))
-        yield from start.baseline.run_until(min(until, trial.known_until), budget.share(_SHARE_FOR_ONE_COST))
-        cost = cost_of(trial, start.baseline, until)
-        finish = yield from self._finish_in(trial, budget.share(_SHARE_FOR_ONE_COST))
-        return Remedy(
+        remedy = Remedy(
             changes=success.changes,
             at=start.at,
             events=success.events,
             edit=config_edit(self._scenario, success.changes, start.at),
             starts_at=trial.starts_at,
             pods_ahead=sum(map(situation.is_pending, trial.started_before)),
-            cost=cost,
-            finish=finish,
+            cost=Cost(start.at, ()),
         )
+        return _Offer(remedy, trial, start.baseline)
+
+    def _is_a_repeat(self, success: Attempt, candidate: Candidate) -> bool:
+        """Whether only its follow-ups are needed, and those are offered already."""
+        offered = [_kinds(remedy.changes) for remedy in self.result.found]
+        return success.parts[0].candidate is not candidate and _kinds(success.changes) in offered
+
+    def _starts_sooner(self, trial: Trial) -> bool:
+        """A placeholder's gang can gather sooner, while the placeholder itself starts no sooner."""
+        anyway = self.result.starts_anyway_at
+        return trial.starts_at is not None and (anyway is None or trial.starts_at < anyway)
+
+    def _weigh(self, offer: _Offer, budget: Budget) -> Pausable[None]:
+        """Runs on for a turn with and without the change, to see which apps it harms."""
+        remedy, trial, now = offer.remedy, offer.trial, self._question.now
+        waited_until = min(now, self.result.starts_anyway_at or now)
+        until = self._within_the_run(max(waited_until, remedy.starts_at) + _PATIENCE)
+        yield from trial.run_until(until, budget.turn())
+        yield from offer.baseline.run_until(min(until, trial.known_until), budget.turn())
+        ended = [change.app for change in remedy.changes if isinstance(change, EndApp)]
+        cost = cost_of(trial, offer.baseline, until, ended)
+        offer.remedy = evolve(remedy, cost=cost, finish=(yield from self._finish_in(trial, budget.turn())))
 
     def _finish_in(self, trial: Trial, budget: Budget) -> Pausable[Finish | None]:
         app = self._question.finishing
@@ -269,21 +327,26 @@ class _Search:
         at = yield from trial.run_until_finished(app, self._within_the_run(self._question.now + _LOOK_AHEAD), budget)
         return None if at is None else Finish(app, at, trial.simulation.workload.jobs[app].due_at(self._scenario.start))
 
-    def _later_fixes(self) -> Pausable[tuple[LaterFix, ...]]:
+    def _quirks_to_try(self) -> list[Quirk]:
+        question = self._question
+        if not isinstance(question.target, PodTarget) or (question.moment is None and not question.was_preempted):
+            return []
+        return [quirk for quirk in RELEASE_QUIRKS if self._scenario.rules.has(quirk)]
+
+    def _later_fixes(self, quirks: list[Quirk]) -> Pausable[tuple[LaterFix, ...]]:
         """Repeats the run with each quirk turned off, to see if a pod then starts in time, or is not preempted."""
         target, was_preempted, rules = self._question.target, self._question.was_preempted, self._scenario.rules
-        if not isinstance(target, PodTarget) or (self._question.moment is None and not was_preempted):
-            return ()
         fixes = []
-        for quirk in RELEASE_QUIRKS:
-            if not rules.has(quirk) or self._budget.forbids_more():
-                continue
+        for quirk in quirks:
+            if self._budget.forbids_more():
+                break
             try:
                 trial = Trial(Simulation(self._scenario.with_rules(rules.switched(quirk))), target)
             except InputError:  # Without the quirk, YuniKorn refuses the config.
                 continue
             yield
             if was_preempted:
+                assert isinstance(target, PodTarget)
                 helps = (yield from trial.run_until(self._deadline, self._budget)) and target.name not in trial.victims
             else:
                 helps = yield from trial.run_until_success(self._deadline, self._budget)

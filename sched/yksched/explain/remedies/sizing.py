@@ -3,6 +3,7 @@
 from math import isqrt
 from typing import NamedTuple
 
+from yksched.engine.checkpoints import Checkpoint
 from yksched.explain.remedies.candidates import follow_ups
 from yksched.explain.remedies.events import events_for
 from yksched.explain.remedies.model import Candidate, Change, Timing
@@ -19,14 +20,17 @@ class _Part(NamedTuple):
     size: int
 
 
-class Success(NamedTuple):
-    """Changes that together start the target, and the trial that showed it."""
+class Attempt(NamedTuple):
+    """Changes that are made together, and their trial."""
 
     parts: tuple[_Part, ...]
     changes: tuple[Change, ...]
     events: tuple[Event, ...]
     trial: Trial
-    at: int
+
+    @property
+    def succeeded_at(self) -> int:
+        return self.trial.succeeded_at or 0
 
 
 class Sizer:
@@ -39,24 +43,35 @@ class Sizer:
         self._budget = budget
         self.trials = 0
 
-    def smallest_success(self, candidate: Candidate) -> Pausable[Success | None]:
-        """The smallest size that starts the target as early as the largest does, with a part for each obstacle."""
+    def largest_success(self, candidate: Candidate) -> Pausable[Attempt | None]:
+        """It has a part for each obstacle."""
         success = yield from self._with_follow_ups((_Part(candidate, candidate.largest),), self._situation)
         if success and len(success.parts) > 1:  # The follow-ups may do all the work.
-            success = (yield from self._try(success.parts[1:], success.at)) or success
-        index = 0
-        while success and index < len(success.parts):
-            success = yield from self._shrink(success, index)
-            index += 1
+            success = (yield from self._try(success.parts[1:], success.succeeded_at)) or success
         return success
 
-    def _with_follow_ups(self, parts: tuple[_Part, ...], before: Situation) -> Pausable[Success | None]:
+    def smallest_like(self, largest: Attempt) -> Pausable[Attempt | None]:
+        """The smallest sizes that start the target as early."""
+        success: Attempt | None = largest
+        for index in range(len(largest.parts)):
+            success = success and (yield from self._shrink(success, index))
+        return success
+
+    def _with_follow_ups(self, parts: tuple[_Part, ...], before: Situation) -> Pausable[Attempt | None]:
         """Tries the parts. If the target then meets a new obstacle, adds a part for that and tries again."""
-        if success := (yield from self._try(parts, self._deadline)):
-            return success
-        if len(parts) == _MOST_PARTS or parts[-1].candidate.timing is Timing.NOW:
+        attempt = yield from self._begin(parts)
+        if attempt is None:
             return None
-        after = yield from self._situation_after(parts)
+        # The next obstacle is looked for from here. A copy saves running this far again.
+        changed_at = max(self._start.at, self._situation.simulation.now)
+        succeeded = yield from attempt.trial.run_until_success(min(changed_at, self._deadline), self._budget)
+        is_last = len(parts) == _MOST_PARTS or parts[-1].candidate.timing is Timing.NOW
+        halfway = None if succeeded or is_last or attempt.trial.is_broken else Checkpoint.of(attempt.trial.simulation)
+        if success := (yield from self._judge(attempt, self._deadline)):
+            return success
+        if halfway is None:
+            return None
+        after = yield from self._situation_after(halfway, changed_at)
         if after is None or after.obstacle == before.obstacle:
             return None
         for candidate in follow_ups(after):
@@ -64,12 +79,11 @@ class Sizer:
                 return success
         return None
 
-    def _situation_after(self, parts: tuple[_Part, ...]) -> Pausable[Situation | None]:
-        events = self._events(_changes_of(parts))
-        if events is None or self._budget.forbids_more():
+    def _situation_after(self, checkpoint: Checkpoint, changed_at: int) -> Pausable[Situation | None]:
+        if self._budget.forbids_more():
             return None
-        target, trial = self._start.target, self._start.trial_with(events)
-        changed_at = max(self._start.at, self._situation.simulation.now)
+        target = self._start.target
+        trial = Trial(checkpoint.restore(), target)
         for delay in target.looks_after:
             if not (yield from trial.run_until(changed_at + delay, self._budget)):
                 break
@@ -78,40 +92,48 @@ class Sizer:
         trial.close()
         return None
 
-    def _shrink(self, success: Success, index: int) -> Pausable[Success | None]:
+    def _shrink(self, success: Attempt, index: int) -> Pausable[Attempt | None]:
         """Makes one part as small as it can be without a later start. None if it may still be far too large."""
-        deadline = success.at
+        deadline = success.succeeded_at
         part = success.parts[index]
         too_small, enough = part.candidate.smallest - 1, part.size
+        failed = None
         while enough - too_small > 1:
             is_first = too_small < part.candidate.smallest  # Most answers are small, so the smallest is tried first.
             size = too_small + 1 if is_first else max(too_small + 1, isqrt(too_small * enough))
-            parts = list(success.parts)
-            parts[index] = part._replace(size=size)
-            if smaller := (yield from self._try(tuple(parts), deadline)):
+            parts = (*success.parts[:index], part._replace(size=size), *success.parts[index + 1 :])
+            changes = _changes_of(parts)  # Rounding and ceilings give several sizes the same ones.
+            if changes == success.changes:
+                success, enough = success._replace(parts=parts), size
+            elif changes == failed:
+                too_small = size
+            elif smaller := (yield from self._try(parts, deadline)):
                 success.trial.close()
                 success, enough = smaller, size
             elif self._budget.forbids_more():
                 break
             else:
-                too_small = size
+                too_small, failed = size, changes
         return success if enough <= _MOST_WASTE * max(1, too_small) else None
 
-    def _try(self, parts: tuple[_Part, ...], deadline: int) -> Pausable[Success | None]:
+    def _try(self, parts: tuple[_Part, ...], deadline: int) -> Pausable[Attempt | None]:
+        attempt = yield from self._begin(parts)
+        return attempt and (yield from self._judge(attempt, deadline))
+
+    def _begin(self, parts: tuple[_Part, ...]) -> Pausable[Attempt | None]:
         changes = _changes_of(parts)
-        events = self._events(changes)
+        events = events_for(self._situation.simulation.scenario, changes, self._start.at)
         if events is None or self._budget.forbids_more():
             return None
         self.trials += 1
         yield
-        trial = self._start.trial_with(events)
-        if (yield from trial.run_until_success(deadline, self._budget)):
-            return Success(parts, changes, events, trial, trial.succeeded_at or 0)
-        trial.close()
-        return None
+        return Attempt(parts, changes, events, self._start.trial_with(events))
 
-    def _events(self, changes: tuple[Change, ...]) -> tuple[Event, ...] | None:
-        return events_for(self._situation.simulation.scenario, changes, self._start.at)
+    def _judge(self, attempt: Attempt, deadline: int) -> Pausable[Attempt | None]:
+        if (yield from attempt.trial.run_until_success(deadline, self._budget)):
+            return attempt
+        attempt.trial.close()
+        return None
 
 
 def _changes_of(parts: tuple[_Part, ...]) -> tuple[Change, ...]:

@@ -33,6 +33,10 @@ class Target(ABC):
     def starts_with(self, ask: Ask, job: Job, now: int) -> bool:
         """Whether the target has started, now that this pod of its app has."""
 
+    def starts_needed(self, job: Job) -> int:
+        """At least so many more pods of its app must start, for the target to start."""
+        return 1
+
     def succeeded_at(self, job: Job, started_at: int) -> int | None:
         return started_at
 
@@ -92,6 +96,9 @@ class AppTarget(Target):
 
     def starts_with(self, ask: Ask, job: Job, now: int) -> bool:
         return now >= (self._restarted_at or 0) and not any(self._missing(job).values())
+
+    def starts_needed(self, job: Job) -> int:
+        return max(1, sum(self._missing(job).values()))
 
     def is_own(self, job: Job) -> bool:
         return True
