@@ -97,28 +97,31 @@ class WorkMeter:
         self.cycles = 0  # So far. The collector keeps it up to date.
         self.tried = 0, 0  # By each cycle since the last change.
         self._cycles_at_change = 0
-        self._cycles_by_counts: dict[tuple[int, int], int] = defaultdict(int)
+        self._cycles_by_apps: dict[int, int] = {}
+        self._cycles_by_nodes: dict[int, int] = {}
 
     def change_to(self, tried: tuple[int, int]) -> None:
         """The cycles after those so far try so many apps and nodes."""
-        self._cycles_by_counts[self.tried] += self.cycles - self._cycles_at_change
+        self._count(self.tried, self.cycles - self._cycles_at_change)
         self._cycles_at_change = self.cycles
         self.tried = tried
 
     def add(self, cycles_by_counts: dict[tuple[int, int], int]) -> None:
         """Count cycles that were skipped together, although they tried different numbers."""
-        for counts, cycles in cycles_by_counts.items():
-            self._cycles_by_counts[counts] += cycles
+        for tried, cycles in cycles_by_counts.items():
+            self._count(tried, cycles)
             self._cycles_at_change += cycles
             self.cycles += cycles
 
     def work(self, more_empty_cycles: int = 0) -> Work:
         self.change_to(self.tried)
-        rows = [((0, 0), more_empty_cycles), *self._cycles_by_counts.items()]
-        return Work(
-            _tried([(apps, cycles) for (apps, _), cycles in rows]),
-            _tried([(nodes, cycles) for (_, nodes), cycles in rows]),
-        )
+        empty = 0, more_empty_cycles
+        return Work(_tried([empty, *self._cycles_by_apps.items()]), _tried([empty, *self._cycles_by_nodes.items()]))
+
+    def _count(self, tried: tuple[int, int], cycles: int) -> None:
+        apps, nodes = tried
+        self._cycles_by_apps[apps] = self._cycles_by_apps.get(apps, 0) + cycles
+        self._cycles_by_nodes[nodes] = self._cycles_by_nodes.get(nodes, 0) + cycles
 
 
 def _tried(rows: list[tuple[int, int]]) -> Tried:

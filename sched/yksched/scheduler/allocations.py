@@ -179,7 +179,8 @@ def start(scheduler: Scheduler, ask: Ask) -> None:
         _hold_placeholder(scheduler, ask)
         return
     app.running += 1
-    add_to(app.usage, request)
+    if app.kept_usage is not None:
+        add_to(app.kept_usage, request)
     if app.queue.sorts_by_usage:
         _reposition(scheduler, app)
     if app.state is not RUNNING:
@@ -267,7 +268,8 @@ def _drop_real_pod(scheduler: Scheduler, ask: Ask) -> Signal | None:
     """Take an ended pod out of its app. Returns the signal that the app gets because of it, if any."""
     app = ask.app
     app.running -= 1
-    release_from(app.usage, ask.template.shape.request)
+    if app.kept_usage is not None:
+        release_from(app.kept_usage, ask.template.shape.request)
     if app.queue.sorts_by_usage:
         _reposition(scheduler, app)
     return None if app.pending or app.running else Signal.FINISH

@@ -177,7 +177,7 @@ class _Slacks:
         self._by_node: dict[Node, dict[Shape, float]] = {}
         self._added = 0
         self._open: dict[SizeClass, list[Node]] = {}  # In the order of a walk.
-        self._version = self._room_version = 0  # Of the nodes.
+        self._version = 0  # Of the nodes.
 
     def lowest(self, nodes: NodeCollection, size_class: SizeClass, shape: Shape) -> Node | None:
         best, lowest = None, inf
@@ -206,10 +206,10 @@ class _Slacks:
             self._open.clear()
             if self._added > _MOST_SLACKS:
                 self._by_node, self._added = {}, 0
-            if self._room_version != nodes.room_version:
-                for node in nodes.with_room_changed_since(self._room_version):
+            for node in nodes.changed_since(self._version):
+                if node.room_changed_at > self._version:
                     self._by_node.pop(node, None)
-            self._version, self._room_version = nodes.version, nodes.room_version
+            self._version = nodes.version
         found = self._open.get(size_class)
         if found is None:
             found = self._open[size_class] = [entry[2] for entry in nodes.open if entry[2].size in size_class.sizes]
@@ -236,13 +236,13 @@ class _SlackRanking:
         self._request = request
         self._size_class = size_class
         self._entries: list[_Ranked] = []
-        self._version = -1  # The nodes' `room_version`.
+        self._version = -1  # Of the nodes.
         self._outdated = 0  # At most so many entries are.
 
     def entries(self, nodes: NodeCollection) -> list[_Ranked]:
-        if self._version != nodes.room_version:
-            changed = nodes.with_room_changed_since(self._version)
-            self._version = nodes.room_version
+        if self._version != nodes.version:
+            changed = [node for node in nodes.changed_since(self._version) if node.room_changed_at > self._version]
+            self._version = nodes.version
             self._outdated += len(changed)
             if 2 * self._outdated > len(nodes.by_name):
                 self._entries = [ranked for ranked in self._entries if ranked[3] == ranked[4].room_changed_at]

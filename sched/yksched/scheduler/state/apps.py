@@ -6,7 +6,7 @@ from collections import deque
 from enum import StrEnum
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from yksched.resources import Resource
+from yksched.resources import Resource, total
 from yksched.scheduler.ordering import AppKey
 from yksched.scheduler.state.asks import LONG_AGO, Ask, AskList, LeakyAskList
 from yksched.scheduler.state.queues import MIN_PRIORITY, Queue
@@ -47,9 +47,9 @@ class GangTerms(NamedTuple):
 class App(Copyable):
     __slots__ = (
         "account", "age_stamp", "ask_list", "asks", "backoff_until", "completing_deadline", "forgotten", "gang",
-        "groups", "id", "key", "memo", "pending", "pending_gang_pods", "placeholder_counts", "placeholder_deadline",
-        "placeholder_usage", "placeholders", "priority", "queue", "reported_priority", "reservations", "running",
-        "state", "usage", "user",
+        "groups", "id", "kept_usage", "key", "memo", "pending", "pending_gang_pods", "placeholder_counts",
+        "placeholder_deadline", "placeholder_usage", "placeholders", "priority", "queue", "reported_priority",
+        "reservations", "running", "state", "user",
     )  # fmt: skip
 
     def __init__(
@@ -70,7 +70,8 @@ class App(Copyable):
         self.reservations: list[Ask] = []  # Sorted by name.
         self.running = 0  # Real pods on nodes.
         self.forgotten: tuple[Ask, ...] = ()  # Real pods that started although their asks were no longer in `asks`.
-        self.usage: Resource = {}  # Of real pods only.
+        # Few runs ask for `usage`, so it is kept up only after that. A gang's timeout forgets the asks to add up.
+        self.kept_usage: Resource | None = {} if gang else None
 
         self.placeholders: dict[str, Ask] = {}  # Those that hold a node.
         self.placeholder_usage: Resource = {}
@@ -85,6 +86,13 @@ class App(Copyable):
 
         self.account: Account | None = None  # None until the ledgers are next asked for it.
         self.memo: AppMemo  # Set by the caches.
+
+    @property
+    def usage(self) -> Resource:
+        """Of real pods only."""
+        if self.kept_usage is None:
+            self.kept_usage = total(ask.request for ask in self.asks.values() if ask.started)
+        return self.kept_usage
 
     @property
     def idle(self) -> bool:

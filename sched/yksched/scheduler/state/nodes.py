@@ -44,7 +44,7 @@ class Node(Copyable):
         self.score = 0.0
         self.is_open = not cordoned  # It is neither cordoned nor reserved, so any ask may try it.
         self.changed_at = 0  # The version of all nodes at its last change.
-        self.room_changed_at = 0  # Likewise, their `room_version`.
+        self.room_changed_at = 0  # The same, but a reservation that begins or ends does not count.
         self.pods: dict[str, Ask] = {}
         self.reservations: dict[str, Ask] = {}  # Several only if all of them require this node.
 
@@ -78,10 +78,7 @@ Entry = tuple[Any, str, Node]
 class NodeCollection(Copyable):
     """All nodes. Every change to a node goes through here."""
 
-    __slots__ = (
-        "_caches", "_log", "_room_log", "_rules", "_score", "by_name", "capacity", "open", "room_version",
-        "sizes", "version",
-    )  # fmt: skip
+    __slots__ = ("_caches", "_log", "_rules", "_score", "by_name", "capacity", "open", "sizes", "version")
 
     def __init__(self, rules: Rules, caches: Caches) -> None:
         self._rules = rules
@@ -92,9 +89,7 @@ class NodeCollection(Copyable):
         self.capacity: Resource = {}
         self.sizes = NodeSizes()
         self.version = 0  # It goes up whenever anything about any node changes.
-        self.room_version = 0  # The same, except when a reservation begins or ends.
         self._log: list[Node] = []  # The node of each of the latest versions.
-        self._room_log: list[Node] = []
 
     @property
     def binpacking(self) -> bool:
@@ -213,7 +208,6 @@ class NodeCollection(Copyable):
         self.by_name.clear()
         self.open.clear()
         self._log.clear()
-        self._room_log.clear()
 
     def sizes_for(self, shape: Shape) -> set[NodeSize]:
         """The sizes whose capacity could hold this shape."""
@@ -246,12 +240,6 @@ class NodeCollection(Copyable):
                 changed.append(node)
         return changed
 
-    def with_room_changed_since(self, version: int) -> list[Node]:
-        count, log = self.room_version - version, self._room_log
-        if count > len(log) or count > len(self.by_name):
-            return [node for node in self.by_name.values() if node.room_changed_at > version]
-        return [node for at, node in enumerate(log[len(log) - count :], version + 1) if node.room_changed_at == at]
-
     def _size_of(self, capacity: Resource) -> NodeSize:
         return self.sizes.size_of(capacity, keep_zeros=self._rules.zero_capacity_is_scored)
 
@@ -270,10 +258,9 @@ class NodeCollection(Copyable):
         node.changed_at = self.version = self.version + 1
         self._log.append(node)
         if of_room:
-            node.room_changed_at = self.room_version = self.room_version + 1
-            self._room_log.append(node)
+            node.room_changed_at = self.version
         if len(self._log) > 2 * _LOGGED_CHANGES:
-            del self._log[:-_LOGGED_CHANGES], self._room_log[:-_LOGGED_CHANGES]
+            del self._log[:-_LOGGED_CHANGES]
         if node.reservations:
             self._caches.reserved_node_changed(node)
 
