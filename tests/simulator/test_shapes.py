@@ -4,7 +4,7 @@ import pytest
 
 from yksched import RELEASES, scenario_from_data
 from yksched.blame import PLAIN_BUT_FOR_IDLE_CYCLES
-from yksched.scheduler.caches import batches, walks
+from yksched.scheduler.caches import batches, slacks
 from ykui.bench.shapes import SHAPES, shaped
 from ykui.workbench.findings import Change, FastDiffers
 
@@ -14,7 +14,7 @@ SIZE_AND_HASTE = {"pools": (20, 150), "tenants": (40, 100), "gpus": (40, 100), "
 @pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("name", SHAPES)
 def test_the_fast_run_is_the_plain_one(name, release, monkeypatch):
-    monkeypatch.setattr(walks, "_FEW_NODES", 1)  # Otherwise only a larger cluster would keep its rankings.
+    monkeypatch.setattr(slacks, "_FEW_NODES", 1)  # Otherwise only a larger cluster would keep its rankings.
     monkeypatch.setattr(batches, "_FEW_ASKS", 1)  # And only a larger app its runs.
     size, haste = SIZE_AND_HASTE[name]
     data = shaped(name, size, seed=list(RELEASES).index(release), haste=haste) | {"yunikorn": release}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Final
 from attrs import evolve
 
 from yksched.cluster.autoscaler import Autoscaler, Idleness, PodOutlook, Pool, PoolNode, Stay, keeps_its_node
-from yksched.resources import fits, take_from
+from yksched.resources import common_part, fits, take_from
 from yksched.scenario.nodes import NodeGroup
 from yksched.scheduler.predicates import predicate_veto
 from yksched.scheduler.state.asks import NEVER, Ask, PodTemplate
@@ -80,7 +80,7 @@ class ClusterAutoscaler(Autoscaler):
         if not marked:
             return for_minimums
 
-        places = self._existing_places() + for_minimums
+        places = self._places_with_room(marked) + for_minimums
         first_to_try: Counter[PodTemplate] = Counter()  # A place that did not suit a pod suits no identical one.
         for ask in marked:
             template = ask.template
@@ -98,8 +98,13 @@ class ClusterAutoscaler(Autoscaler):
         marked = [ask for app in self.scheduler.apps.values() for ask in app.pending if ask.marked]
         return sorted(marked, key=lambda ask: ask.name)
 
-    def _existing_places(self) -> list[_Place]:
-        nodes = [node for _, node in sorted(self.scheduler.nodes.by_name.items()) if not node.cordoned]
+    def _places_with_room(self, marked: list[Ask]) -> list[_Place]:
+        """The nodes that there are, or soon will be. Those without room for the least of these pods are left out."""
+        least = marked[0].request
+        for template in {ask.template for ask in marked}:
+            least = common_part(template.shape.request, least)
+        nodes = [node for node in self.scheduler.nodes.by_name.values() if not node.cordoned and fits(least, node.free)]
+        nodes.sort(key=lambda node: node.name)
         booting = [pool.empty_node(name, pool.members[name]) for name, pool in self.booting.items()]
         return [_Place(node) for node in nodes + booting]
 

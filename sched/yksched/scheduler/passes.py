@@ -279,11 +279,11 @@ def _try_to_reserve(cycle: Cycle, ask: Ask) -> bool:
     if ask.reserved or not cycle.reached(ask.created + RESERVE_AFTER):
         return False
     scheduler = cycle.scheduler
-    node = scheduler.caches.walks.node_to_reserve(ask.template.shape)
+    node = scheduler.caches.walks.slacks.node_to_reserve(ask.template.shape)
     if node is None:
         return False
     if scheduler.own_order.node_score:
-        equals = scheduler.caches.walks.nodes_to_reserve(ask.template.shape)
+        equals = scheduler.caches.walks.slacks.nodes_to_reserve(ask.template.shape)
         node = next(each for _, _, each in scheduler.walk_order(ask) if each in equals)
     if cycle.observer:
         cycle.observer.node_picked(ask, node)

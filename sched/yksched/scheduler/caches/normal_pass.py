@@ -201,7 +201,7 @@ def _count_without_node(cycle: Cycle, batch: Batch) -> int:
     if scheduler.now < batch.reserves_at:
         if batch.reserves_at < cycle.wake:
             cycle.wake = batch.reserves_at
-    elif shape not in territory.diverted and walks.may_reserve(shape, territory, scheduler.own_order):
+    elif shape not in territory.diverted and walks.slacks.may_reserve(shape, territory, scheduler.own_order):
         return batch.reserved_count  # The first ask without a reservation would reserve a node.
     return batch.count
 

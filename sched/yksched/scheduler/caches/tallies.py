@@ -40,9 +40,9 @@ class Walkers:
         if not territory.open:
             return True
         if self.diverted_at != territory.undivertings:
-            walks, diverted = scheduler.caches.walks, territory.diverted
+            slacks, diverted = scheduler.caches.walks.slacks, territory.diverted
             for shape in self.reserving.values():
-                if shape not in diverted and walks.may_reserve(shape, territory, scheduler.own_order):
+                if shape not in diverted and slacks.may_reserve(shape, territory, scheduler.own_order):
                     return False
             if scheduler.own_order.node_score is None:  # With a user's order, none is diverted.
                 self.diverted_at = territory.undivertings

@@ -19,7 +19,7 @@ _MOST_TAKERS: Final = 40
 _LEAST_TESTS_BEFORE_RESTART: Final = 150  # Tests of changed nodes. Ten more are allowed for each open node.
 _MOST_NODES_TO_COMPARE: Final = 2  # If more open at once, it is cheaper to find the rivals again.
 
-# A node's slack for some shape, its `room_changed_at` for which that holds, and the node. No two share that number.
+# A node's slack for some shape, its `room_changed_at` for which that holds, and the node.
 Rival = tuple[float, int, Node]
 
 
