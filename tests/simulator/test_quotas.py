@@ -57,6 +57,19 @@ def test_the_oldest_pod_that_fits_goes_first():
     assert list(starts(under_quota(first, *later))) == ["first/p-0", "first/q-0", "y/p-0"]
 
 
+def test_a_held_pod_must_fit_every_bound_and_not_only_the_tightest():
+    def sized(name, cores, memory, at, **more):
+        return app(name, pods("p", 1, **more) | {"resources": {"vcore": cores, "memory": memory}}, at=at)
+
+    running = [sized("stays", 1, "4Gi", "0s"), sized("ends", 3, "4Gi", "0s", duration="10s")]
+    held = [sized("memory", 1, "5Gi", "1s"), sized("cores", 4, "1Gi", "2s"), sized("fits", 3, "4Gi", "3s")]
+    quota = {"name": "share", "requests": {"vcore": 4}, "limits": {"memory": "8Gi"}}
+    built = under_quota(
+        *running, *held, nodes=[{"name": "n", "capacity": {"vcore": 9, "memory": "99Gi"}}], resource_quotas=[quota]
+    )
+    assert starts(built) == {"ends/p-0": 2500, "stays/p-0": 2500, "fits/p-0": 13_500}
+
+
 def test_a_pod_is_as_old_as_its_real_creation():
     simulation = Simulation(under_quota(app("x", pods("a", 4, duration="10s"), pods("b", 4)), until="20s"))
     list(simulation.run())

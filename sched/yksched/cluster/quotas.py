@@ -6,7 +6,9 @@ and is created at the first tick at which it fits, the oldest first. Real contro
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterable
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -32,16 +34,59 @@ class Refusal(NamedTuple):
     over: tuple[tuple[str, int, int, int], ...] = ()  # A resource, what is used, what the pod adds, and the bound.
 
 
+# All that quotas see of a pod: what it adds to each of their bounds, and what it does not state.
+_Size = tuple[tuple[int, ...], tuple[str, ...]]
+
+
 class _Account(Copyable):
     """What the pods of one namespace count for, and which are held."""
 
-    def __init__(self) -> None:
-        self.quotas: list[ResourceQuota] = []
+    def __init__(self, quotas: list[ResourceQuota]) -> None:
+        self.quotas = quotas
         self.requests: Resource = {}
         self.limits: Resource = {}
         # A heap by time of creation for each size of pod, so that a retry need not look at every pod.
-        self.held: dict[Hashable, list[tuple[int, _Held]]] = {}
+        self.held: dict[_Size, list[tuple[int, _Held]]] = {}
         self.has_retry_planned = False
+        self._bounds = [bound for quota in quotas for bound in (*quota.requests.values(), *quota.limits.values())]
+        # For each bound, the held sizes by what they add to it, so that a retry need not look at every size.
+        self._ladders: list[list[tuple[int, _Size]]] = [[] for _ in self._bounds]
+
+    def hold(self, pods: PodGroup, created_at: int, held: _Held) -> None:
+        size = tuple(self._against_bounds(pods.resources, _limits_of(pods))), pods.lacks
+        if size not in self.held:
+            self.held[size] = []
+            for ladder, cost in zip(self._ladders, size[0], strict=True):
+                insort(ladder, (cost, size))
+        heappush(self.held[size], (created_at, held))
+
+    def release(self, size: _Size) -> _Held:
+        """The oldest pod of this size."""
+        _, held = heappop(self.held[size])
+        if not self.held[size]:
+            del self.held[size]
+            for ladder, cost in zip(self._ladders, size[0], strict=True):
+                del ladder[bisect_left(ladder, (cost, size))]
+        return held
+
+    def sizes_that_may_fit(self) -> list[_Size]:
+        """Those within the bound that lets the fewest through, by the age of their oldest pod."""
+        used = self._against_bounds(self.requests, self.limits)
+        counts = [
+            bisect_left(ladder, (max(0, bound - amount) + 1,))
+            for ladder, bound, amount in zip(self._ladders, self._bounds, used, strict=True)
+        ]
+        fewest = min(counts)
+        sizes = [size for _, size in self._ladders[counts.index(fewest)][:fewest]]
+        return sorted(sizes, key=lambda size: self.held[size][0])
+
+    def _against_bounds(self, requests: Resource, limits: Resource) -> list[int]:
+        """The amounts that count, in the order of the bounds."""
+        amounts = []
+        for quota in self.quotas:
+            amounts += [requests.get(name, 0) for name in quota.requests]
+            amounts += [limits.get(name, 0) for name in quota.limits]
+        return amounts
 
     def charge(self, pods: PodGroup, count: int) -> None:
         """A negative count gives room back."""
@@ -92,9 +137,10 @@ class QuotaWorkload(ShimWorkload):
 
     def __init__(self, scenario: Scenario, scheduler: Scheduler) -> None:
         super().__init__(scenario, scheduler)
-        self._accounts: dict[str, _Account] = {}  # By namespace.
+        by_namespace = defaultdict(list)
         for quota in scenario.resource_quotas:
-            self._accounts.setdefault(quota.namespace, _Account()).quotas.append(quota)
+            by_namespace[quota.namespace].append(quota)
+        self._accounts = {namespace: _Account(quotas) for namespace, quotas in by_namespace.items()}
         self._prepaid: dict[tuple[str, str], int] = {}  # By app and group, the pods that exist and have not arrived.
 
     @property
@@ -220,10 +266,8 @@ class QuotaWorkload(ShimWorkload):
 
     def _hold(self, job: Job, group: Group, number: int, refusal: Refusal, action: Action) -> None:
         job.held_by = refusal.quota.name
-        spec = group.spec
-        size = frozenset(spec.resources.items()), spec.limits, spec.lacks
-        heap = self._accounts[job.spec.namespace].held.setdefault(size, [])
-        heappush(heap, (group.created_at(number) or 0, _Held(job.id, spec.name, number, action)))
+        held = _Held(job.id, group.spec.name, number, action)
+        self._accounts[job.spec.namespace].hold(group.spec, group.created_at(number) or 0, held)
 
     def _plan_retry(self, namespace: str, time: int) -> None:
         account = self._accounts[namespace]
@@ -235,19 +279,17 @@ class QuotaWorkload(ShimWorkload):
         """Release the oldest pod that fits. The rest of its group follows it before the next retry."""
         account, now = self._accounts[namespace], self.scheduler.now
         account.has_retry_planned = False
-        fitting = [size for size, heap in account.held.items() if self._fits(heap[0][1], account)]
-        if not fitting:
+        size = next((size for size in account.sizes_that_may_fit() if self._fits(size, account)), None)
+        if size is None:
             return
-        size = min(fitting, key=lambda size: account.held[size][0])
-        _, held = heappop(account.held[size])
-        if not account.held[size]:
-            del account.held[size]
+        held = account.release(size)
         if not held.action.is_cancelled(self, now):
             self.job_to_change(held.app).released_at = now // SECOND * SECOND
             held.action.perform(self)
         self._plan_retry(namespace, now)
 
-    def _fits(self, held: _Held, account: _Account) -> bool:
+    def _fits(self, size: _Size, account: _Account) -> bool:
+        _, held = account.held[size][0]
         return account.refusal(self.jobs[held.app].groups[held.group].spec) is None
 
 
