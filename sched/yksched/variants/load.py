@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
+from functools import cache
 from typing import NamedTuple
 
 from attrs import evolve
@@ -62,7 +63,7 @@ def with_load(scenario: Scenario, load: Fraction, notes: list[Problem]) -> Scena
                 for app_id, copy in _copies(job, count, following[0].app.at - job[0].app.at, nodes):
                     versions[app_id].append(copy)
 
-    apps = tuple(_without_lost_links(app, versions) for each in versions.values() for app in each)
+    apps = _without_lost_links(versions)
     events = tuple(each for event in scenario.events for each in _events_for(event, versions))
     return evolve(scenario, apps=apps, events=events)
 
@@ -114,10 +115,15 @@ def _rounded(number: Fraction) -> int:
 def _jobs(steps: list[_Step]) -> list[_Job]:
     """Joins the steps that are linked, directly or not."""
     job_of = {step.app.id: [step] for step in steps}
+    joined: dict[tuple[str, ...], list[str]] = {}  # Once the steps of an `after` are one job, the first stands for all.
     for step in steps:
-        for name in step.app.after:
-            own, other = job_of[step.app.id], job_of.get(name)
-            if other is not None and other is not own:
+        names = joined.get(step.app.after)
+        if names is None:
+            names = [name for name in step.app.after if name in job_of]
+            joined[step.app.after] = names[:1]
+        for name in names:
+            own, other = job_of[step.app.id], job_of[name]
+            if other is not own:
                 smaller, larger = sorted((own, other), key=len)
                 larger += smaller
                 job_of |= {each.app.id: larger for each in smaller}
@@ -140,10 +146,18 @@ def _without_job(app: AppGroup, job: Sequence[PodGroup]) -> list[AppGroup]:
     return [evolve(app, pods=rest, gang=None, after=(), delay=0, deadline=None)] if rest else []
 
 
-def _without_lost_links(app: AppGroup, versions: Mapping[str, Sequence[AppGroup]]) -> AppGroup:
-    """A service may come after a job that is left out."""
-    after = tuple(name for name in app.after if versions.get(name, True))
-    return app if after == app.after else evolve(app, after=after, delay=app.delay if after else 0)
+def _without_lost_links(versions: Mapping[str, Sequence[AppGroup]]) -> tuple[AppGroup, ...]:
+    """All versions of all apps. A service may come after a job that is left out."""
+
+    @cache
+    def still_there(after: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in after if versions.get(name, True))
+
+    def relinked(app: AppGroup) -> AppGroup:
+        after = still_there(app.after)
+        return app if after == app.after else evolve(app, after=after, delay=app.delay if after else 0)
+
+    return tuple(relinked(app) for each in versions.values() for app in each)
 
 
 def _copies(job: _Job, count: int, gap: int, nodes: Mapping[str, NodeGroup]) -> Iterator[tuple[str, AppGroup]]:
@@ -153,12 +167,16 @@ def _copies(job: _Job, count: int, gap: int, nodes: Mapping[str, NodeGroup]) -> 
         pods = with_tolerations(pods, nodes)
         return evolve(pods, names=(), ages=(), running_on=NodePerPod(), reserved_on=NodePerPod(), has_preempted=False)
 
+    @cache  # Thousands of apps may come after the same thousands.
+    def marked(after: tuple[str, ...], mark: str) -> tuple[str, ...]:
+        return tuple(name + mark if name in own else name for name in after)
+
     own = {step.app.id for step in job}
     for app, pods in job:
         fresh = evolve(with_each_group(evolve(app, pods=pods), as_new), started=False, age=0)
         for number in range(1, count):
             mark, shift = f"+copy{number}", gap * number // count
-            after = tuple(name + mark if name in own else name for name in app.after)
+            after = marked(app.after, mark)
             deadline = _later(app.deadline, shift)
             yield app.id, evolve(fresh, id=app.id + mark, at=app.at + shift, after=after, deadline=deadline)
 
