@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from json.encoder import encode_basestring
@@ -22,9 +23,12 @@ MAX_TRACE_BYTES: Final = 512 * MIB
 MAX_LINE_BYTES: Final = MIB
 SIMULATOR: Final = "ykui"  # What the header of our own traces has as `recorded_by`.
 
-# After `t` and `op`, a line has its keys in this order.
+# After `t` and `op`, a line has its keys in this order, as a `Decision` has its fields.
 _TEXT_KEYS: Final = ("pod", "node", "app", "queue", "by", "why", "placeholder", "state", "type")
 _NUMBER_KEYS: Final = ("running", "pending", "apps_tried", "nodes_tried")
+_KEYS: Final = (*_TEXT_KEYS, *_NUMBER_KEYS)
+_IS_TEXT: Final = {key: key in _TEXT_KEYS for key in ("t", *_KEYS)}
+_END: Final = Op.END
 _NUMBER_LIMIT: Final = 2**63  # A number must fit in a signed integer of 64 bits.
 _OP_BY_NAME: Final = {op.value: op for op in Op}
 _USUALLY_REQUIRED: Final = ("t", "pod", "node")  # The keys that a line must have if its op is not in `_REQUIRED`.
@@ -62,9 +66,7 @@ class Trace:
     policy: str = ""
 
 
-class _Line(NamedTuple):
-    number: int
-    value: Any  # Its JSON, parsed.
+_Line = tuple[int, Any]  # Its number, and its parsed JSON.
 
 
 def is_trace_name(path: Path) -> bool:
@@ -79,14 +81,17 @@ def read_trace(path: Path | str) -> Trace:
     decisions: list[Decision] = []
     number = 1
     for number, value in lines:
-        if _has_ended(decisions):
-            raise InputError(Problem(file, "there is more after the end line", number))
         try:
-            decisions.append(_decision_from_object(value))
+            decision = _decision_from_object(value)
         except ValueError as error:
             raise InputError(Problem(file, str(error), number)) from None
-    if not _has_ended(decisions):
+        decisions.append(decision)
+        if decision.op is _END:
+            break
+    else:
         raise InputError(Problem(file, "is truncated: it has no end line", number))
+    if more := next(lines, None):
+        raise InputError(Problem(file, "there is more after the end line", more[0]))
     return Trace(decisions, *header)
 
 
@@ -130,16 +135,12 @@ def _is_simulated_trace(beginning: bytes) -> bool:
 SIMULATED_TRACE: Final = OutputKind("a trace of a run in ykui", _is_simulated_trace)
 
 
-def _has_ended(decisions: list[Decision]) -> bool:
-    return bool(decisions) and decisions[-1].op is Op.END
-
-
 def _take_header(lines: Iterator[_Line], file: str) -> Header:
-    first = next(lines, _Line(1, None))
+    number, value = next(lines, (1, None))
     try:
-        return _header_from_object(first.value)
+        return _header_from_object(value)
     except ValueError as error:
-        raise InputError(Problem(file, str(error), first.number)) from None
+        raise InputError(Problem(file, str(error), number)) from None
 
 
 def _lines_of(path: Path) -> Iterator[_Line]:
@@ -154,12 +155,12 @@ def _lines_of(path: Path) -> Iterator[_Line]:
             cause = "is not a trace, but a JSON list. Only ykui verify and yk_golden read upstream's goldens"
             raise InputError(Problem(str(path), cause, number))
         if not text.isspace():
-            yield _Line(number, _parse_json(text, path, number))
+            yield number, _parse_json(text, path, number)
 
 
 def _parse_json(text: bytes, path: Path, number: int) -> Any:
     try:
-        return json.loads(text.decode("utf-8-sig"))
+        return json.loads(text.removeprefix(BOM_UTF8).decode())  # The codec utf-8-sig is several times as slow.
     except UnicodeDecodeError:
         cause = "is not UTF-8 text"
     except json.JSONDecodeError as error:
@@ -231,19 +232,18 @@ def _decision_from_object(fields: Any) -> Decision:
     """Consumes `fields`. Raises ValueError with the cause."""
     op = _take_op(fields)
     for key, value in fields.items():
-        if key in _TEXT_KEYS:
+        is_text = _IS_TEXT.get(key)
+        if is_text is None:
+            raise ValueError(f"unknown key {key!r}{suggestion(key, _KEYS)}")
+        if is_text:
             if not (isinstance(value, str) and value and value.isprintable()):
                 raise ValueError(f"{key} must be text, neither empty nor with control characters")
-        elif key == "t" or key in _NUMBER_KEYS:
-            if type(value) is not int or not 0 <= value < _NUMBER_LIMIT:
-                raise ValueError(f"{key} must be a whole number that is not negative")
-        else:
-            raise ValueError(f"unknown key {key!r}{suggestion(key, (*_TEXT_KEYS, *_NUMBER_KEYS))}")
+        elif type(value) is not int or not 0 <= value < _NUMBER_LIMIT:
+            raise ValueError(f"{key} must be a whole number that is not negative")
     for key in _REQUIRED.get(op, _USUALLY_REQUIRED):
         if key not in fields:
             raise ValueError(f"'{key}' is missing")
-    time = fields.pop("t", None)
-    return Decision(time, op, **fields)
+    return Decision(fields.get("t"), op, *map(fields.get, _KEYS))
 
 
 def _take_op(fields: Any) -> Op:
