@@ -108,6 +108,15 @@ def test_each_try_has_its_cause():
     ]
 
 
+@pytest.mark.parametrize(("full", "tainted", "commonest"), [("a", "b", Veto.FULL), ("b", "a", Veto.TAINT)])
+def test_of_equally_common_verdicts_an_app_gets_that_of_the_first_node(full, tainted, commonest):
+    busy = {"occupied": {"vcore": 1}}
+    nodes = [node(full, 4, **busy), node(tainted, 8, taints=["gpu:NoSchedule"], occupied={"vcore": 2})]
+    time_machine, index = played(scenario(nodes=nodes, apps=[app("x", pods("p", 4))], until="1s", shim=False))
+    largest = answer(CauseSurvey(time_machine, index), range(3, 4)).parts[0]
+    assert (largest.cause.verdict, largest.apps, largest.nodes) == (commonest, 1, 1)
+
+
 def test_the_node_that_takes_a_pod_is_counted_apart_from_those_before_it():
     time_machine, index = played(STUCK)
     work = answer(CauseSurvey(time_machine, index), range(1, 2))

@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from tests.support.full_clusters import full_cluster
 from tests.support.patching import skip_if_compiled
 from tests.work.test_causes import STUCK, answer, played
 from yksched.explain.work import latency
@@ -23,6 +24,14 @@ def test_every_node_is_really_asked_and_the_clocks_own_cost_is_taken_off(monkeyp
     (timed,) = answer(LatencySurvey(time_machine, index), range(5, 6)).timings
     # Three pods ask all four nodes. With the caches, this idle cycle asks none.
     assert (timed.apps, timed.nodes, timed.ns, timed.phases[Phase.NODES]) == (2, 9, 12_000, 12_000)
+
+
+def test_fewer_cycles_are_timed_if_they_are_heavy(monkeypatch):
+    time_machine, index = played(full_cluster(1, until="2m"))
+    whole = range(1, time_machine.log.last_cycle + 1)
+    assert len(answer(LatencySurvey(time_machine, index), whole).timings) > 50
+    monkeypatch.setattr(latency, "_MOST_TRIES_PER_TIMING", 0)
+    assert 3 <= len(answer(LatencySurvey(time_machine, index), whole).timings) <= 11
 
 
 def test_r_and_the_shares():

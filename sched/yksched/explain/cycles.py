@@ -255,7 +255,8 @@ class Recorder:
             return
         key = (veto_key(ask.template), nodes.version)
         if key not in self._walks:
-            self._walks[key] = Walk(tried, refusals_of_all(ask, nodes, tried), _first_vetoes(ask, nodes.open))
+            refusals = refusals_of_all(ask, nodes.open, nodes.open_and_tainted, tried)
+            self._walks[key] = Walk(tried, refusals, _first_vetoes(ask, nodes.open))
         visit.walk = self._walks[key]
         visit.nodes = NodeRanking(ask, nodes, own, nodes.open, index)
 

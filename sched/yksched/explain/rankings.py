@@ -106,12 +106,12 @@ def _as_it_is_now(ask: Ask) -> Ask:
     return twin
 
 
-def refusals_of_all(ask: Ask, copies: NodeCopies, large_enough: int) -> Counter[Veto]:
+def refusals_of_all(ask: Ask, entries: list[Entry], with_taints: list[Node], large_enough: int) -> Counter[Veto]:
     """The vetoes of the open nodes, for an ask that none took. So many of them are `large_enough` for it."""
     template = ask.template
     if template.unbatchable or template.shape.selective:
-        return Counter(veto for _, _, node in copies.open if (veto := node_veto(node, ask)))
+        return Counter(veto for _, _, node in entries if (veto := node_veto(node, ask)))
     # Only room or a taint can keep such an ask off a node, so most nodes need not be asked.
-    tainted = sum(node_veto(node, ask) is Veto.TAINT for node in copies.open_and_tainted)
-    too_small = len(copies.open) - large_enough
+    tainted = sum(node_veto(node, ask) is Veto.TAINT for node in with_taints)
+    too_small = len(entries) - large_enough
     return +Counter({Veto.TOO_SMALL: too_small, Veto.FULL: large_enough - tainted, Veto.TAINT: tainted})

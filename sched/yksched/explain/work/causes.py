@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import TimeMachine
+from yksched.explain.rankings import refusals_of_all
 from yksched.explain.work.sampling import Sampler, Survey, evenly, run_next_cycle, sample_size
 from yksched.explain.work.totals import Totals, WorkIndex
 from yksched.scheduler.cycle import Pass
@@ -186,6 +187,7 @@ class _TryCounter:
         self._during = Pass.NORMAL
         self._app_is_uncounted = False
         self._walks: dict[object, Counter[Veto | Outcome]] = {}  # Identical asks share one until a node changes.
+        self._open_and_tainted: dict[int, list[Node]] = {}  # By the version of the nodes.
 
     def leaf_visited(self, during: Pass, leaf: Queue) -> None:
         self._during = during
@@ -207,7 +209,8 @@ class _TryCounter:
             return
         key = veto_key(ask.template), nodes.version, index
         if key not in self._walks:
-            self._walks[key] = self._verdicts(ask, index)
+            is_refused_by_all = index == len(nodes.open) and not ask.template.shape.has_zero
+            self._walks[key] = self._refusals(ask, tried) if is_refused_by_all else self._verdicts(ask, index)
         verdicts = self._walks[key]
         self._count_app(ask, max(verdicts, key=verdicts.__getitem__))
         for verdict, count in verdicts.items():
@@ -222,6 +225,18 @@ class _TryCounter:
         verdicts: Counter[Veto | Outcome] = Counter({Outcome.TAKEN: 1} if is_taken else {})
         verdicts.update(node_veto(node, ask) or Outcome.REFUSED_BY_QUEUE for _, _, node in entries[:index])
         del verdicts[Veto.TOO_SMALL]  # YuniKorn does not count such a node as tried.
+        return verdicts
+
+    def _refusals(self, ask: Ask, tried: int) -> Counter[Veto | Outcome]:
+        """The same as `_verdicts`, in the same order, without asking every node."""
+        nodes = self._scheduler.nodes
+        if nodes.version not in self._open_and_tainted:
+            self._open_and_tainted[nodes.version] = [node for _, _, node in nodes.open if node.taints]
+        vetoes = (node_veto(node, ask) for _, _, node in nodes.open)
+        first = next(veto for veto in vetoes if veto and veto is not Veto.TOO_SMALL)
+        verdicts: Counter[Veto | Outcome] = Counter({first: 0})
+        verdicts.update(refusals_of_all(ask, nodes.open, self._open_and_tainted[nodes.version], tried))
+        del verdicts[Veto.TOO_SMALL]
         return verdicts
 
     def _count_app(self, ask: Ask, verdict: Veto | Gate | Outcome) -> None:

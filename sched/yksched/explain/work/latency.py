@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from yksched.engine.cycle_log import CycleRow
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import TimeMachine
 from yksched.explain.work.sampling import Sampler, Survey, evenly, run_next_cycle, sample_size
@@ -31,6 +32,7 @@ from yksched.scheduler.state.scheduler import Scheduler
 _FEWEST_TO_CORRELATE = 5
 _CLEARLY_BETTER = 0.1
 _LAPS_TO_CALIBRATE = 9
+_MOST_TRIES_PER_TIMING = 200_000  # Of heavier cycles fewer are timed, since each try takes its time here.
 # YuniKorn keeps its nodes sorted, and sorts queues and apps in each cycle. That sorting is timed on its own.
 _TIMED_RULES = evolve(PLAIN, keep_order=True)
 
@@ -88,15 +90,24 @@ class LatencySurvey(Survey[Latency]):
         self._index = index
 
     def of(self, cycles: range, *, rough: bool = False) -> Iterator[Latency | None]:
-        in_view = self._index.rows_of(cycles)
-        rows = map(self._index.log.__getitem__, evenly(in_view, sample_size(rough)))
-        sample = {max(row.first, cycles.start): row for row in rows if row.apps_tried or row.nodes_tried}
+        size = sample_size(rough)
+        sample = self._sample(cycles, size)
+        tries, most_tries = (
+            sum(row.apps_tried + row.nodes_tried for row in sample.values()),
+            size * _MOST_TRIES_PER_TIMING,
+        )
+        if tries > most_tries:
+            sample = self._sample(cycles, max(_FEWEST_TO_CORRELATE, size * most_tries // tries))
         if not rough:
             self.sampler.keep_only(sample)
         yield from self.sampler.visit(sample)
         phases = self.sampler.findings
         timings = tuple(Timing(cycle, row.apps_tried, row.nodes_tried, phases[cycle]) for cycle, row in sample.items())
         yield Latency(cycles, timings)
+
+    def _sample(self, cycles: range, size: int) -> dict[int, CycleRow]:
+        rows = map(self._index.log.__getitem__, evenly(self._index.rows_of(cycles), size))
+        return {max(row.first, cycles.start): row for row in rows if row.apps_tried or row.nodes_tried}
 
 
 def time_next_cycle(simulation: Simulation, check: Callable[[], None] = lambda: None) -> dict[Phase, int]:
