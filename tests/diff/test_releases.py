@@ -86,8 +86,8 @@ def test_groups_find_the_same_causes_as_single_trials(matters, causes):
 
     changes = "abcdefg"
     sides = run_both(with_changes(set()), with_changes(set(changes)), quiet=True)
-    for in_groups in (False, True):
-        effects = Trials(*sides, switched, switched, Budget(*sides, unlimited=True)).effects(
+    for in_groups, likely in ((False, ""), (True, ""), (True, "c"), (True, "gfa")):
+        effects = Trials(*sides, switched, switched, Budget(*sides, unlimited=True), likely).effects(
             changes, in_groups=in_groups
         )
         assert "".join(compress(changes, (effect is Effect.CHANGES_DECISIONS for effect in effects))) == causes

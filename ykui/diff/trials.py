@@ -30,6 +30,14 @@ from ykui.diff.sides import Run
 LEAST_SECONDS = 30.0
 TIMES_THE_RUNS = 2.0
 
+# These change decisions in most full clusters.
+_LIKELY_QUIRKS = (
+    Quirk.EVERY_MISS_SPENDS_AN_ATTEMPT,
+    Quirk.CREDIT_IS_JUDGED_WHOLE,
+    Quirk.OLD_RESERVATION_IS_NEVER_DISPLACED,
+    Quirk.RESERVATION_NEVER_TIMES_OUT,
+)
+
 Change = TypeVar("Change")  # A changed setting of the config, or a quirk.
 
 
@@ -69,7 +77,10 @@ class _Direction(NamedTuple, Generic[Change]):
 
 
 class Trials(Generic[Change]):
-    """`make` returns the first scenario with one change made. `undo` returns the second with one change undone."""
+    """`make` returns the first scenario with one change made. `undo` returns the second with one change undone.
+
+    A group's `likely` changes are tried before its others.
+    """
 
     def __init__(
         self,
@@ -78,10 +89,12 @@ class Trials(Generic[Change]):
         make: Callable[[Scenario, Change], Scenario],
         undo: Callable[[Scenario, Change], Scenario],
         budget: Budget,
+        likely: Sequence[Change] = (),
     ) -> None:
         self._making = _Direction(before.scenario, before.decisions + before.later_decisions, make, before.seconds)
         self._undoing = _Direction(after.scenario, after.decisions + after.later_decisions, undo, after.seconds)
         self._budget = budget
+        self._likely = likely
         self._runs = 0
 
     def effects(self, changes: Sequence[Change], *, in_groups: bool = False) -> list[Effect]:
@@ -155,9 +168,11 @@ class Trials(Generic[Change]):
         """Bisects a group that alters one of the `first` decisions."""
         is_sure = True
         while len(group) > 1:
-            half = len(group) // 2
-            is_sure = self._matters(direction, group[:half], first)
-            group = group[:half] if is_sure else group[half:]
+            part = [change for change in self._likely if change in group]
+            if len(part) in (0, len(group)):
+                part = group[: len(group) // 2]
+            is_sure = self._matters(direction, part, first)
+            group = part if is_sure else [change for change in group if change not in part]
         return group[0] if is_sure or self._matters(direction, group, first) else None
 
     def _are_enough(self, causes: Sequence[Change]) -> bool:
@@ -215,7 +230,7 @@ def try_upgrade(before: Run, after: Run, budget: Budget) -> Upgrade:
     """Find the quirks that matter. The two sides must be one scenario on two releases."""
     old, new = before.scenario.rules, after.scenario.rules
     quirks = old.differences(new)
-    effects = Trials(before, after, _switched, _switched, budget).effects(quirks, in_groups=True)
+    effects = Trials(before, after, _switched, _switched, budget, _LIKELY_QUIRKS).effects(quirks, in_groups=True)
     return Upgrade(old, new, dict(zip(quirks, effects, strict=True)))
 
 
