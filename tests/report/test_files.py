@@ -12,7 +12,8 @@ from yksched import Simulation
 from yksched.results.collector import Collector
 from yksched.results.series import SeriesRecorder
 from ykui.diff.output import Listing, Sentence
-from ykui.report.writing import write_comparison
+from ykui.diff.sides import run_both
+from ykui.report.writing import new_analysis, write_comparison
 
 PARTS = {"nodes": [node("n", 2)], "apps": [app("x", pods("p", 2, count=2, duration="100s"))], "until": "200s"}
 ONE_WAITS = scenario(**PARTS)
@@ -52,7 +53,8 @@ def test_the_page_stands_alone_and_keeps_names_as_text(tmp_path):
     roomy = scenario(
         shim=False, nodes=[node("n", 4)], apps=[app("x", pods("p", 2, count=2, duration="100s"))], until="200s"
     )
-    write_comparison(tmp_path / "page.html", ONE_WAITS, roomy, [Sentence(hostile), Listing(hostile, [hostile])])
+    runs = run_both(ONE_WAITS, roomy, new_analysis=new_analysis)
+    write_comparison(tmp_path / "page.html", *runs, [Sentence(hostile), Listing(hostile, [hostile])])
     body = (tmp_path / "page.html").read_text().partition("</head><body>")[2]
     assert hostile not in body
     assert "&lt;img src=x" in body

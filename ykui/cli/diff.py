@@ -22,7 +22,7 @@ from ykui.diff.as_json import report_json
 from ykui.diff.comparing import Report, Subject, compare_scenarios, compare_traces
 from ykui.diff.output import markdown, say_parts
 from ykui.diff.sections import for_a_comment, for_a_page, for_a_terminal
-from ykui.diff.sides import Run
+from ykui.diff.sides import Analysis, Run
 from ykui.report.kind import REPORT_FILE
 from ykui.wording.text import set_arguments
 from ykui.wording.verdicts import name_hint
@@ -134,7 +134,7 @@ def command(
         _check_traces_can_tell(question, conditions, repeat)
         report = compare_traces(read_trace(name), read_trace(other), conditions)
     else:
-        report = _compare_scenarios(question, conditions, repeat, try_all=show_all)
+        report = _compare_scenarios(question, conditions, repeat, try_all=show_all, for_page=page is not None)
     _check_subjects_exist(report)
     if page is not None:
         _write_page(page, report)
@@ -184,12 +184,22 @@ def _check_subjects_exist(report: Report) -> None:
             raise click.UsageError(f"'{condition.text}' names a queue in which this workload has no app{hint}")
 
 
-def _compare_scenarios(question: _Question, conditions: list[Condition], repeat: int, *, try_all: bool) -> Report:
+def _compare_scenarios(
+    question: _Question, conditions: list[Condition], repeat: int, *, try_all: bool, for_page: bool
+) -> Report:
     own = options.open_scenario(question.name, rules=question.rules, plain=question.plain)
     before, base_notes = options.changed(own, question.bases, {}, option="--base")
     after, notes = options.changed(_second_scenario(question, own, before), question.configs, question.overrides)
     after = after.with_policy(question.policy)
-    report = compare_scenarios(before, after, question.subject, conditions, repeat=repeat, try_all=try_all)
+    report = compare_scenarios(
+        before,
+        after,
+        question.subject,
+        conditions,
+        repeat=repeat,
+        try_all=try_all,
+        new_analysis=_analysis_for_page if for_page else None,
+    )
     report.notes += base_notes + notes
     report.watch_words = _watch_words(question, after, report)
     return report
@@ -240,8 +250,14 @@ def _check_page(page: Path, question: _Question, *, force: bool) -> None:
     check_replaceable(page, REPORT_FILE, force=force)
 
 
+def _analysis_for_page() -> Analysis:
+    from ykui.report.writing import new_analysis  # It loads `explain`, which only --report needs.
+
+    return new_analysis()
+
+
 def _write_page(page: Path, report: Report) -> None:
-    from ykui.report.writing import write_comparison  # It loads `explain`, which only --report needs.
+    from ykui.report.writing import write_comparison
 
     assert isinstance(report.before, Run) and isinstance(report.after, Run)
-    write_comparison(page, report.before.scenario, report.after.scenario, for_a_page(report))
+    write_comparison(page, report.before, report.after, for_a_page(report))

@@ -17,7 +17,7 @@ from ykui.diff.config_changes import TriedChange, config_changes, try_config_cha
 from ykui.diff.luck import Judgement, Variant, judge, run_variants
 from ykui.diff.resubmission import Resubmission, Resubmitter
 from ykui.diff.settings import changed_partitions
-from ykui.diff.sides import Run, Side, run_both, sides_of_traces
+from ykui.diff.sides import NewAnalysis, Run, Side, run_both, sides_of_traces
 from ykui.diff.trials import Budget, Upgrade, try_upgrade
 from ykui.wording.results import crash_note
 from ykui.wording.text import listing
@@ -96,11 +96,18 @@ def compare_traces(before: Trace, after: Trace, conditions: Sequence[Condition])
 
 
 def compare_scenarios(
-    before: Scenario, after: Scenario, subject: Subject, conditions: Sequence[Condition], *, repeat: int, try_all: bool
+    before: Scenario,
+    after: Scenario,
+    subject: Subject,
+    conditions: Sequence[Condition],
+    *,
+    repeat: int,
+    try_all: bool,
+    new_analysis: NewAnalysis | None = None,
 ) -> Report:
     """`repeat` is the number of variants. With `try_all`, the search for causes has no time limit."""
     changes = config_changes(before, after) if subject is Subject.SETTINGS else None
-    sides = run_both(before, after, watched={change.queue for change in changes or ()})
+    sides = run_both(before, after, {change.queue for change in changes or ()}, new_analysis)
     report = Report.of(*sides)
     budget = Budget(*sides, unlimited=try_all)
     if subject is Subject.RELEASE:

@@ -4,8 +4,9 @@ Their figures are always counted up to the same horizon.
 """
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
+from typing import Protocol
 
 from attrs import Factory, evolve, frozen
 
@@ -23,6 +24,17 @@ from ykui.diff.obstacles import ObstacleRecorder, Obstacles
 from ykui.wording.clock import SINCE_START, Clock
 from ykui.wording.results import run_notes
 from ykui.wording.text import plural
+
+
+class Analysis(Protocol):
+    """Follows one run up to the horizon."""
+
+    def record(self, simulation: Simulation, decisions: list[Decision]) -> None: ...
+
+    def finish_at_once(self, simulation: Simulation) -> None: ...
+
+
+NewAnalysis = Callable[[], Analysis]
 
 
 @frozen
@@ -47,6 +59,7 @@ class Run(Side):
     later_decisions: list[Decision]  # Those past the horizon.
     seconds: float  # The processor time that it took.
     obstacles: Obstacles = Factory(dict)
+    analysis: Analysis | None = None
 
     @property
     def clock(self) -> Clock:
@@ -54,13 +67,18 @@ class Run(Side):
 
 
 def run_both(
-    before: Scenario, after: Scenario, watched: Collection[str] = (), *, quiet: bool = False
+    before: Scenario,
+    after: Scenario,
+    watched: Collection[str] = (),
+    new_analysis: NewAnalysis | None = None,
+    *,
+    quiet: bool = False,
 ) -> tuple[Run, Run]:
     """The horizon is the end of the longer run. Each run notes the obstacles of the pods in the `watched` queues.
 
     With `quiet`, no progress is shown.
     """
-    first, second = _RunToItsEnd(before, watched, quiet), _RunToItsEnd(after, watched, quiet)
+    first, second = (_RunToItsEnd(scenario, watched, new_analysis, quiet) for scenario in (before, after))
     horizon = max(first.result.horizon_ms, second.result.horizon_ms)
     # A run that settles has gone on for a while after its last decision, and its waiting pods were tried all that time.
     both_settled = first.result.ending is second.result.ending is Ending.SETTLED
@@ -69,16 +87,21 @@ def run_both(
 
 
 class _RunToItsEnd:
-    def __init__(self, scenario: Scenario, watched: Collection[str], quiet: bool) -> None:
+    def __init__(
+        self, scenario: Scenario, watched: Collection[str], new_analysis: NewAnalysis | None, quiet: bool
+    ) -> None:
         began = time.process_time()
         self._watched = watched
+        self._new_analysis = new_analysis
         self._quiet = quiet
         self._recorder = ObstacleRecorder(watched)
         self._listeners = [self._recorder.record] if watched else []
         self._simulation = Simulation(scenario)
         self._collector = Collector(scenario)
+        self._analysis = new_analysis() if new_analysis else None
+        listeners = [*self._listeners, self._analysis.record] if self._analysis else self._listeners
         with self._progress(gauge_of(self._simulation)):
-            self._decisions = list(self._collector.record(self._simulation, listeners=self._listeners))
+            self._decisions = list(self._collector.record(self._simulation, listeners=listeners))
         self.result = self._collector.result(self._simulation)
         self._seconds = time.process_time() - began
 
@@ -95,7 +118,7 @@ class _RunToItsEnd:
             return self._judged(result._replace(work=self._work_until(last_cycle_at)), [])
         if has_the_horizon:
             return self._judged(self.result, [])
-        longer = _RunToItsEnd(evolve(scenario, until=horizon), self._watched, self._quiet)
+        longer = _RunToItsEnd(evolve(scenario, until=horizon), self._watched, self._new_analysis, self._quiet)
         end = Clock.of(scenario).ending_at(horizon).in_prose(horizon)
         note = f"One run would have stopped earlier. It was run to {end}, so that both end at the same time."
         return longer._judged(longer.result, [note])
@@ -115,12 +138,16 @@ class _RunToItsEnd:
         began = time.process_time()
         simulation, scenario = self._simulation, self._simulation.scenario
         notes = [*notes, *run_notes(simulation, result)]
+        if self._analysis:
+            self._analysis.finish_at_once(simulation)
         later: list[Decision] = []
         listeners = [*self._listeners, lambda _, decisions: later.extend(decisions)]
         with self._progress(lambda: (None, f"past the horizon, {simulation.pending:,} pods waiting")):
             final = final_result(simulation, self._collector, result, listeners=listeners)
         seconds = self._seconds + time.process_time() - began
-        return Run(result, final, self._decisions, notes, scenario, later, seconds, self._recorder.obstacles)
+        return Run(
+            result, final, self._decisions, notes, scenario, later, seconds, self._recorder.obstacles, self._analysis
+        )
 
 
 def sides_of_traces(before: Trace, after: Trace) -> tuple[Side, Side]:

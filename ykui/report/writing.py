@@ -8,13 +8,13 @@ from pathlib import Path
 
 from yksched.engine.simulation import Simulation
 from yksched.files import OutputKind, check_replaceable, replacing
-from yksched.results.collector import Collector, Listener
+from yksched.results.collector import Listener
 from yksched.results.model import Result
 from yksched.results.series import NOBODY_WAITS, QueueSeries, Series, SeriesRecorder
 from yksched.scenario.model import Scenario
 from yksched.units import MINUTE
-from ykui.console import gauge_of, progress
 from ykui.diff.output import Listing, Sentence
+from ykui.diff.sides import Run
 from ykui.playback.look_ahead import RunAnalysis
 from ykui.report.kind import REPORT_FILE
 from ykui.wording.clock import Clock
@@ -101,38 +101,23 @@ class RunFiles:
             write_series(self._series_path, self._recorder.series, clock)
 
 
-def write_comparison(
-    path: Path, before: Scenario, after: Scenario, findings: Sequence[Listing | Sentence] = ()
-) -> None:
-    """The page of `diff --report`. It runs both scenarios again, to see what happens over time."""
+def new_analysis() -> RunAnalysis:
+    return RunAnalysis(_EFFORT)
+
+
+def write_comparison(path: Path, before: Run, after: Run, findings: Sequence[Listing | Sentence]) -> None:
+    """The page of `diff --report`. Each run must have had a `new_analysis`."""
     from ykui.report.page import ReportedRun, write_page
 
-    first, second = _AnalysedRun(before), _AnalysedRun(after)
-    # Count the figures of both runs up to the same time, so that they can be compared.
-    horizon = max(first.result().horizon_ms, second.result().horizon_ms)
-    runs = [
-        ReportedRun("before", first.result(horizon), first.analysis, Clock.of(before).ending_at(horizon)),
-        ReportedRun("after", second.result(horizon), second.analysis, Clock.of(after).ending_at(horizon)),
-    ]
-    write_page(path, _title(before, after), runs, findings)
+    runs = []
+    for label, run in (("before", before), ("after", after)):
+        assert isinstance(run.analysis, RunAnalysis)
+        runs.append(
+            ReportedRun(label, run.result, run.analysis, Clock.of(run.scenario).ending_at(run.result.horizon_ms))
+        )
+    write_page(path, _title(before.scenario, after.scenario), runs, findings)
 
 
 def _title(*scenarios: Scenario) -> str:
     names = dict.fromkeys(scenario.title for scenario in scenarios)
     return " against ".join(names)
-
-
-class _AnalysedRun:
-    """Runs a scenario to its end, and keeps both its analysis and its figures."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        self.analysis = RunAnalysis(_EFFORT)
-        self._simulation = Simulation(scenario)
-        self._collector = Collector(scenario)
-        with progress(gauge_of(self._simulation)):
-            for _ in self._collector.record(self._simulation, listeners=[self.analysis.record]):
-                pass
-        self.analysis.finish_at_once(self._simulation)
-
-    def result(self, horizon: int | None = None) -> Result:
-        return self._collector.result(self._simulation, horizon)
