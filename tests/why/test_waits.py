@@ -132,6 +132,18 @@ def test_sampling_keeps_the_sum_and_says_so(monkeypatch):
     assert sum(share.ms for share in profile.top()) == sum(range(30)) * 1000 + 30 * 2500
 
 
+def test_the_waits_of_other_apps_do_not_get_an_apps_causes_sampled(why, monkeypatch):
+    monkeypatch.setattr(sampler, "_WORK_AT_THE_START", 20)
+    apps = [
+        app("crowd", pods("w", 1, duration="1s"), count=50),
+        app("x", pods("w", 1, count=2, duration="9s"), at="9m"),
+    ]
+    keys = {"shim": False, "nodes": [node("n", 1)], "apps": apps}
+    assert why("root", **keys)["sampled"]
+    answer = why("x", **keys)
+    assert (answer["sampled"], answer["waited_by_reason"]) == (False, {"cluster_full": 9000})
+
+
 @pytest.mark.parametrize(("name", "message"), [("root.mk", "did you mean 'root.ml'"), ("trian-0", "'train-0'")])
 def test_a_misspelt_name_gets_a_suggestion(ykui, name, message):
     outcome = ykui("why", CASES / "fragmented-night.yaml", name, "--at", "1s")

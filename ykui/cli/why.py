@@ -1,6 +1,6 @@
 """`ykui why`: explains a pod, an app, a queue, a node or a pool, in a scenario or in a real cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from attrs import asdict, evolve, frozen
 from yksched.engine.simulation import Simulation
 from yksched.engine.time_machine import END, Goal, TimeMachine
 from yksched.errors import InputError, Problem
-from yksched.explain.chains import chain_of, slowest_link
+from yksched.explain.chains import chain_of, possible_links, slowest_link
 from yksched.explain.decisions import explain_removal
 from yksched.explain.pods import UnknownPodError, explain_pod, find_pod, seek_last_change
 from yksched.explain.remedies.model import Remedies
@@ -169,7 +169,8 @@ class _Question:
 
     def _about_app(self, app: str) -> None:
         """In a chain, the remedies are for the link that lost the most time."""
-        profile = self._run_with_waits(with_checkpoints=self.budget > 0)
+        apps = possible_links(self.time_machine.simulation.workload, app)
+        profile = self._run_with_waits(apps, with_checkpoints=self.budget > 0)
         simulation, clock = self.time_machine.simulation, self.clock
         state, room = app_explanation(simulation, app), held_room(profile, app)
         chain = chain_of(simulation.workload, profile, app, profile.until)
@@ -192,7 +193,7 @@ class _Question:
             say_sections(remedy_sections(remedies, clock, "its pods" if target == app else f"pods of {target}"))
 
     def _about_queue(self, path: str) -> None:
-        profile, simulation = self._run_with_waits(), self.time_machine.simulation
+        profile, simulation = self._run_with_waits(None), self.time_machine.simulation
         if simulation.scheduler.queue(path) is None and not profile.apps_in(path):  # A dynamic one may have gone.
             known = {queue.path for queue in simulation.scheduler.root.subtree()}
             known |= {record.queue for record in profile.records.values()}
@@ -204,7 +205,7 @@ class _Question:
             _say_state(path, self.clock(profile.until), state, queue_life_sections(profile, path, self.clock))
 
     def _about_node(self, node: str) -> None:
-        profile = self._run_with_waits(with_checkpoints=bool(self.time_machine.simulation.scenario.pools))
+        profile = self._run_with_waits((), with_checkpoints=bool(self.time_machine.simulation.scenario.pools))
         simulation, removal = self.time_machine.simulation, explain_removal(self.time_machine, node)
         state = node_explanation(simulation, node, removal)
         if self.as_json:
@@ -216,7 +217,7 @@ class _Question:
             _say_state(node, self.clock(profile.until), state)
 
     def _about_pool(self, name: str) -> None:
-        profile, simulation = self._run_with_waits(), self.time_machine.simulation
+        profile, simulation = self._run_with_waits(()), self.time_machine.simulation
         pool = next(each for each in simulation.workload.autoscaler.pools if each.spec.name == name)
         state = pool_explanation(simulation, pool)
         if self.as_json:
@@ -224,9 +225,9 @@ class _Question:
         else:
             _say_state(name, self.clock(profile.until), state)
 
-    def _run_with_waits(self, *, with_checkpoints: bool = False) -> WaitProfile:
-        """Only remedies and replays need checkpoints, and the run is faster without."""
-        simulation, recorder = self.time_machine.simulation, WaitRecorder()
+    def _run_with_waits(self, apps: Container[str] | None, *, with_checkpoints: bool = False) -> WaitProfile:
+        """Finds the causes for these apps, or for all if None. Only remedies and replays need checkpoints."""
+        simulation, recorder = self.time_machine.simulation, WaitRecorder(only=apps)
         goal = END if self.at is None else Goal("now", self.at)
         with progress(gauge_of(simulation)):
             while cycles := goal.cycles_to_go(simulation):

@@ -37,6 +37,15 @@ def chain_of(workload: Workload, profile: WaitProfile, app: str, now: int) -> li
     return [_link(job, profile, now, delay=job.spec.delay if position else 0) for position, job in enumerate(jobs)]
 
 
+def possible_links(workload: Workload, app: str) -> set[str]:
+    """The app, and all that it comes after, however indirectly. Only the run tells which of them are its chain."""
+    found, latest = {app}, {app}
+    while latest:
+        latest = {earlier for each in latest for earlier in workload.followers.awaited_by(each)} - found
+        found |= latest
+    return found
+
+
 def slowest_link(chain: list[Link]) -> Link | None:
     """The one that lost the most time, if any lost some."""
     return max((link for link in chain if link.lost_time), key=lambda link: link.lost_time, default=None)

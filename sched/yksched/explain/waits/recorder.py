@@ -1,6 +1,6 @@
 """Follows a run step by step, and notes the life of every pod and the causes of its wait."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import takewhile
 from typing import Final, NamedTuple
 
@@ -36,9 +36,11 @@ class WaitRecorder:
     """Call `record` after every step of one run, from its start.
 
     With less `effort`, the causes in a large run are looked up less often. That is enough for the sums of whole queues.
+    With `only`, they are looked up for just those apps, and the causes of all others mean nothing.
     """
 
-    def __init__(self, effort: float = 1.0) -> None:
+    def __init__(self, effort: float = 1.0, only: Container[str] | None = None) -> None:
+        self._only = only
         self._apps: dict[str, AppRecord] = {}
         self._sampler = _Sampler(self._apps, effort)
         self._pods: dict[str, tuple[_GroupOfApp, PodRecord]] = {}  # Those that have arrived and not ended.
@@ -124,7 +126,8 @@ class WaitRecorder:
                 pod.after_eviction, self._evicted[group] = bool(still_open), still_open[1:]
             record.pods.append(pod)
             self._pods[name] = (group, pod)
-            self._sampler.add(group, pod, has_own_causes=has_own_causes)
+            if self._only is None or group.app in self._only:
+                self._sampler.add(group, pod, has_own_causes=has_own_causes)
 
     def _note_decision(self, workload: Workload, decision: Decision, now: int) -> None:
         group, pod = self._pods[decision.subject]
