@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from bisect import insort
+from bisect import bisect_left
 from math import inf
 from typing import Final
 
@@ -15,48 +15,43 @@ from yksched.scheduler.ordering import OwnOrder
 from yksched.scheduler.state.asks import Shape
 from yksched.scheduler.state.nodes import Node, NodeCollection, SizeClass
 
-_MOST_KEPT: Final = 400_000  # Slacks. So many again may be in all rankings together.
-_FEW_NODES: Final = 16  # So many are cheaper to look at than to rank.
-
-# A node's slack for some request, its score, its name, its `room_changed_at` for which those hold, and the node.
-_Ranked = tuple[float, float, str, int, Node]
+_MOST_RANKED: Final = 400_000  # Nodes, in all kept rankings together.
+_FEW_NODES: Final = 16  # So many are cheaper to look at afresh.
 
 
 class SlackCache:
-    """A slack holds until its node's room changes. So it outlasts the node's reservations, which come and go."""
+    """Rankings of the nodes that have lately been open. Reservations come and go without changing any of them."""
 
     def __init__(self, nodes: NodeCollection, is_on: bool) -> None:
         self._nodes = nodes
         self._is_on = is_on
-        self._slacks: dict[Shape, dict[int, float]] = {}  # By `room_changed_at`, which no two nodes share.
-        self._kept = 0
-        self._rankings: dict[object, _SlackRanking] = {}  # By a size class and a rounded request.
-        self._open: dict[SizeClass, list[Node]] = {}  # In the order of a walk.
-        self._open_version = -1  # Of the nodes.
+        self._rankings: dict[object, _Ranking] = {}  # By a shape, or by a size class and a rounded request.
+        self._sightings: list[_Sighting] = []
+        self._sighted: set[int] = set()  # Their `room_changed_at`, which no two share.
+        self._most_open = 0  # Nodes at once, since the first of those.
+        self._version = -1  # Of the nodes.
 
     def node_to_reserve(self, shape: Shape) -> Node | None:
-        """Of the open nodes that are large enough, the first with the lowest slack."""
-        if not self._is_on:
+        """Of the open nodes that are large enough, the first with the lowest slack.
+
+        A larger request leaves no more slack. So similar shapes share the ranking of a request that is rounded up,
+        and look at its nodes until none that is left can be better.
+        """
+        request, size_class = shape.request, self._nodes.sizes.class_of(shape)
+        if self._is_on and shape in self._rankings:
+            return self._ranking(shape, request, size_class).first_for(request)
+        if not self._is_on or size_class.open_nodes <= _FEW_NODES:
             return next(iter(self._nodes.sorted_by_slack(shape)), None)
-        size_class = self._nodes.sizes.class_of(shape)
-        if size_class.open_nodes > _FEW_NODES:
-            return self._first_by_ranking(shape.request, size_class)
-        best, lowest, known = None, inf, self._known_for(shape)
-        for node in self._open_in(size_class):
-            slack = known.get(node.room_changed_at)
-            if slack is None:
-                slack = self._keep(known, node, shape)
-            if slack < lowest:
-                best, lowest = node, slack
-        return best
+        rounded = {name: 1 << (amount - 1).bit_length() for name, amount in request.items()}
+        return self._ranking((size_class, *rounded.items()), rounded, size_class).first_for(request)
 
     def nodes_to_reserve(self, shape: Shape) -> set[Node]:
         """All that share the lowest slack. A user's order of nodes chooses among them."""
         first = self.node_to_reserve(shape)
         if first is None:
             return set()
-        lowest, large_enough = first.slack(shape.request), self._open_in(self._nodes.sizes.class_of(shape))
-        return {node for node in large_enough if node.slack(shape.request) == lowest}
+        lowest, sizes = first.slack(shape.request), self._nodes.sizes_for(shape)
+        return {node for _, _, node in self._nodes.open if node.size in sizes and node.slack(shape.request) == lowest}
 
     def may_reserve(self, shape: Shape, territory: Territory, own: OwnOrder) -> bool:
         """Whether the node to reserve is in the shape's territory or, with a user's order of nodes, one of its equals.
@@ -67,105 +62,94 @@ class SlackCache:
             return True
         if own.node_score is not None:
             return not self.nodes_to_reserve(shape).isdisjoint(territory.open)
-        rivals = self._rivals(shape, territory)
+        rivals = self._ranking(shape, shape.request, territory.size_class).before(territory)
         if rivals:
             territory.divert(shape, rivals)
         return not rivals
 
     def forget_shape(self, shape: Shape) -> None:
-        self._kept -= len(self._slacks.pop(shape, ()))
+        self._rankings.pop(shape, None)
 
-    def _rivals(self, shape: Shape, territory: Territory) -> list[Rival]:
-        """The open nodes outside the territory that would be reserved before any inside, the lowest slack first."""
-        outside, lowest, known = [], inf, self._known_for(shape)
-        for node in self._open_in(territory.size_class):
-            slack = known.get(node.room_changed_at)
-            if slack is None:
-                slack = self._keep(known, node, shape)
-            if slack < lowest:
-                if node in territory.open:
-                    lowest = slack
-                else:
-                    outside.append((slack, node.room_changed_at, node))
-        rivals = [rival for rival in outside if rival[0] <= lowest]  # One with an equal slack came first in the walk.
-        rivals.sort()
-        return rivals
-
-    def _known_for(self, shape: Shape) -> dict[int, float]:
-        if self._kept > _MOST_KEPT:
-            self._slacks, self._kept = {}, 0
-        if shape not in self._slacks:
-            self._slacks[shape] = {}
-        return self._slacks[shape]
-
-    def _keep(self, known: dict[int, float], node: Node, shape: Shape) -> float:
-        slack = known[node.room_changed_at] = node.slack(shape.request)
-        self._kept += 1
-        return slack
-
-    def _open_in(self, size_class: SizeClass) -> list[Node]:
-        nodes = self._nodes
-        if self._open_version != nodes.version:
-            self._open, self._open_version = {}, nodes.version
-        if size_class not in self._open:
-            self._open[size_class] = [entry[2] for entry in nodes.open if entry[2].size in size_class.sizes]
-        return self._open[size_class]
-
-    def _first_by_ranking(self, request: Resource, size_class: SizeClass) -> Node | None:
-        """A larger request leaves no more slack. So similar requests share the ranking of one that is rounded up.
-
-        Each looks at the nodes of that ranking until none that is left can be better.
-        """
-        best, lowest = None, (inf, inf, "")
-        for least_slack, score, name, ranked_at, node in self._ranking_for(request, size_class).entries(self._nodes):
-            if node.is_open and node.room_changed_at == ranked_at:
-                if (least_slack, score, name) > lowest:
-                    break
-                if (key := (node.slack(request), score, name)) < lowest:
-                    best, lowest = node, key
-        return best
-
-    def _ranking_for(self, request: Resource, size_class: SizeClass) -> _SlackRanking:
-        rounded = {name: 1 << (amount - 1).bit_length() for name, amount in request.items()}
-        key, rankings = (size_class, *rounded.items()), self._rankings
+    def _ranking(self, key: object, request: Resource, size_class: SizeClass) -> _Ranking:
+        if self._version != self._nodes.version:
+            self._sight_open_nodes()
+        rankings = self._rankings
         ranking = rankings.get(key)
         if ranking is None:
-            if rankings and len(rankings) * len(self._nodes.by_name) > _MOST_KEPT:
+            if rankings and len(rankings) * len(self._sightings) > _MOST_RANKED:
                 del rankings[next(iter(rankings))]
-            ranking = rankings[key] = _SlackRanking(rounded, size_class)
+            ranking = rankings[key] = _Ranking(request, size_class)
+        if ranking.taken < len(self._sightings):
+            ranking.take(self._sightings)
         return ranking
 
+    def _sight_open_nodes(self) -> None:
+        nodes = self._nodes
+        if (
+            len(self._sightings) > 2 * self._most_open + _FEW_NODES
+        ):  # Most are out of date, or of nodes that stay closed.
+            self._rankings, self._sightings, self._sighted = {}, [], set()
+            self._most_open, self._version = 0, -1
+        if len(nodes.open) > self._most_open:
+            self._most_open = len(nodes.open)
+        for node in nodes.changed_since(self._version):
+            if node.is_open and node.room_changed_at not in self._sighted:
+                self._sighted.add(node.room_changed_at)
+                self._sightings.append(_Sighting(node))
+        self._version = nodes.version
 
-class _SlackRanking:
-    """All nodes of a size class, by slack. It holds the closed ones too, so a reservation changes nothing.
 
-    A node whose room changes gets a new entry.
-    """
+class _Sighting:
+    """A node that has been open with some room. It counts whenever the node is open, until that room changes."""
+
+    __slots__ = ("node", "room_changed_at")
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.room_changed_at = node.room_changed_at
+
+
+class _Ranking:
+    """The sightings of a size class, by their slack for one request."""
 
     def __init__(self, request: Resource, size_class: SizeClass) -> None:
         self._request = request
         self._size_class = size_class
-        self._entries: list[_Ranked] = []
-        self._version = -1  # Of the nodes.
-        self._outdated = 0  # At most so many entries are.
+        self._sightings: list[_Sighting] = []
+        self._keys: list[tuple[float, float, str]] = []  # The slack, the score and the name of each.
+        self.taken = 0  # It has looked at so many of all sightings.
 
-    def entries(self, nodes: NodeCollection) -> list[_Ranked]:
-        """The lowest slack first. Some may be outdated."""
-        if self._version != nodes.version:
-            changed = [node for node in nodes.changed_since(self._version) if node.room_changed_at > self._version]
-            self._version = nodes.version
-            self._outdated += len(changed)
-            if 2 * self._outdated > len(nodes.by_name):
-                self._entries = [ranked for ranked in self._entries if ranked[3] == ranked[4].room_changed_at]
-                self._entries += _rank(changed, self._request, self._size_class)
-                self._entries.sort()
-                self._outdated = 0
-            else:
-                for ranked in _rank(changed, self._request, self._size_class):
-                    insort(self._entries, ranked)
-        return self._entries
+    def take(self, sightings: list[_Sighting]) -> None:
+        for sighting in sightings[self.taken :]:
+            node = sighting.node
+            if node.room_changed_at == sighting.room_changed_at and node.size in self._size_class.sizes:
+                key = node.slack(self._request), node.score, node.name
+                place = bisect_left(self._keys, key)
+                self._keys.insert(place, key)
+                self._sightings.insert(place, sighting)
+        self.taken = len(sightings)
 
+    def first_for(self, request: Resource) -> Node | None:
+        """The request must be no larger than its own."""
+        best, lowest = None, (inf, inf, "")
+        for place, sighting in enumerate(self._sightings):
+            node = sighting.node
+            if node.is_open and node.room_changed_at == sighting.room_changed_at:
+                if request is self._request:
+                    return node
+                if self._keys[place] > lowest:
+                    break
+                if (key := (node.slack(request), node.score, node.name)) < lowest:
+                    best, lowest = node, key
+        return best
 
-def _rank(nodes: list[Node], request: Resource, size_class: SizeClass) -> list[_Ranked]:
-    large_enough = [node for node in nodes if node.size in size_class.sizes]
-    return [(node.slack(request), node.score, node.name, node.room_changed_at, node) for node in large_enough]
+    def before(self, territory: Territory) -> list[Rival]:
+        """The open nodes that come before the first one of the territory."""
+        rivals = []
+        for place, sighting in enumerate(self._sightings):
+            node = sighting.node
+            if node.is_open and node.room_changed_at == sighting.room_changed_at:
+                if node in territory.open:
+                    break
+                rivals.append((self._keys[place][0], sighting.room_changed_at, node))
+        return rivals

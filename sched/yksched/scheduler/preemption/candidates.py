@@ -250,23 +250,23 @@ class WorkingCopy:
         return credit is not None and within_signed(taken.request, credit)
 
     def take(self, pod: Ask) -> None:
-        self._add_credit(pod.app.queue, pod.template.shape.request, +1)
+        self._change_credit(pod.app.queue, pod.template.shape.request, gains=True)
 
     def undo_take(self, pod: Ask) -> None:
-        self._add_credit(pod.app.queue, pod.request, -1)
+        self._change_credit(pod.app.queue, pod.request, gains=False)
 
     def give(self, pod: Ask) -> None:
-        self._add_credit(self._guarantees.asker, pod.request, -1)
+        self._change_credit(self._guarantees.asker, pod.request, gains=False)
 
     def undo_give(self, pod: Ask) -> None:
-        self._add_credit(self._guarantees.asker, pod.request, +1)
+        self._change_credit(self._guarantees.asker, pod.request, gains=True)
 
-    def _add_credit(self, leaf: Queue, request: Resource, sign: int) -> None:
+    def _change_credit(self, leaf: Queue, request: Resource, *, gains: bool) -> None:
         for queue in leaf.with_guarantee:
             unused = self._unused.get(queue) or self._unused_of(queue)
             for name in unused:
                 if name in request:
-                    unused[name] += sign * request[name]
+                    unused[name] += request[name] if gains else -request[name]
 
     def _unused_of(self, queue: Queue) -> Resource:
         if queue not in self._unused:
