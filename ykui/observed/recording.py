@@ -13,6 +13,7 @@ from yksched.constraints import Taint
 from yksched.reading.items import Item
 from yksched.resources import Resource, nonzero, total
 from yksched.results.series import path_and_ancestors
+from yksched.scheduler.state.asks import NEVER
 from yksched.units import SECOND
 from ykui.observed.allocation_log import AllocationLog, LogEntry
 from ykui.observed.configs import is_whole_config
@@ -101,6 +102,10 @@ class Recording:
         """The cluster at the end of this millisecond."""
         return _Moment(self, time).snapshot()
 
+    def pods_at(self, time: int) -> list[PodLife]:
+        """Those that have been seen, and have not ended."""
+        return [pod for first_seen, ended, pod in self._spans if first_seen <= time < ended]
+
     def version_at(self, time: int) -> str:
         return str(self.timeline(Topic.VERSION).at_or_first(time) or "")
 
@@ -143,6 +148,10 @@ class Recording:
             if is_whole_config(str(reply), earlier=configs.values[-1] if configs.values else ""):
                 configs.add(at, reply)
         return configs
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int, PodLife]]:
+        return [(pod.first_seen_at, NEVER if pod.ended_at is None else pod.ended_at, pod) for pod in self.pods]
 
     @cached_property
     def _pods_by_key(self) -> Mapping[str, PodLife]:
@@ -189,7 +198,7 @@ class _Moment:
     def __init__(self, recording: Recording, now: int) -> None:
         self._recording = recording
         self._now = now
-        self._pods = [pod for pod in recording.pods if not self._has_passed(pod.ended_at) and pod.first_seen_at <= now]
+        self._pods = recording.pods_at(now)
         self._preemptors = {pod.preempted_by for pod in self._pods if self._has_passed(pod.told_to_leave_at)}
         # By app.
         self._running: defaultdict[str | None, list[PodLife]] = defaultdict(list)
