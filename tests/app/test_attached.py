@@ -6,7 +6,6 @@ from tests.support.server import Night
 from yksched import Simulation, load_scenario
 from ykui.live.cluster import LiveCluster
 from ykui.live.monitor import Monitor
-from ykui.live.view import pending_pods
 from ykui.observed.client import Client
 
 
@@ -89,7 +88,7 @@ async def test_history_and_the_map_show_what_the_polls_have_seen(server):
         view = ui.app.feed._state().view
         now = view.diagnosis.snapshot.now
         waiting = {reason: steps.at(now) for reason, steps in view.reasons.waiting_for["root"].items()}
-        assert +Counter(waiting) == Counter(pod.reason for pod in pending_pods(view.diagnosis))
+        assert +Counter(waiting) == Counter(view.diagnosis.of(*pod).reason for pod in view.diagnosis.pending)
         (lane,) = ui.app.debugger.body.active.data.lanes["root"]
         assert lane.reasons[0] is not None
         await ui.press("9")

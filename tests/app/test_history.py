@@ -16,7 +16,6 @@ from yksched.engine.cycle_log import CycleLog
 from yksched.engine.time_machine import Goal
 from yksched.results.sources import simulate
 from ykui.live.replay import Replay
-from ykui.live.view import pending_pods
 from ykui.observed.store import read_recording
 from ykui.playback.player import Player
 from ykui.playback.setup import RunSetup
@@ -161,7 +160,7 @@ async def test_a_recording_learns_the_reason_of_every_column_in_which_pods_waite
         selected = pane.data.selected
         await ui.press_in_turn("enter")
         diagnosis = replay._state().view.diagnosis
-    in_pending_tab = Counter(pod.reason for pod in pending_pods(diagnosis) if pod.queue == selected)
+    in_pending_tab = Counter(diagnosis.of(app, ask).reason for app, ask in diagnosis.pending if app.queue == selected)
     learnt = replay._state().view.reasons.waiting_for[selected]
     assert +Counter({reason: steps.at(diagnosis.snapshot.now) for reason, steps in learnt.items()}) == in_pending_tab
     assert in_pending_tab

@@ -18,7 +18,7 @@ from ykui.cli.connection import ca_file_option, connect, interval_option
 from ykui.cli.exporting import Address, metrics_option, serving_metrics
 from ykui.console import Exit, complain, leave, need_terminal, say, say_json, say_prose, say_table
 from ykui.live.cluster import LiveCluster, LiveDiagnosis
-from ykui.live.diagnosis import Diagnosis
+from ykui.live.diagnosis import UNKNOWN_REASON, Diagnosis
 from ykui.live.growing_trace import GrowingTrace
 from ykui.live.readings import NOT_EXPORTED
 from ykui.live.waiting import Verdict, judge, parse_wait_limits, pending_json, waiting_groups, waiting_headline
@@ -189,7 +189,7 @@ def _print_details(diagnosis: Diagnosis) -> None:
     if diagnosis.pending:
         say()
         rows = [
-            [ask.name, span(diagnosis.waited(ask)), diagnosis.of(app, ask).reason_text, whole_log(ask.log)]
+            [ask.name, span(diagnosis.waited(ask)), diagnosis.reason_of(app, ask) or UNKNOWN_REASON, whole_log(ask.log)]
             for app, ask in diagnosis.pending
         ]
         say_table(("pending pod", "waited", "ykui says", "YuniKorn logged"), rows, text_columns=4)

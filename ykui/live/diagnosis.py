@@ -109,7 +109,7 @@ class Diagnosis:
         """Here and below, a queue's count includes the queues under it."""
         counts: Counter[tuple[str, Reason | None]] = Counter()
         for app, ask in self.pending:
-            reason = self.of(app, ask).reason
+            reason = self.reason_of(app, ask)
             counts.update((path, reason) for path in path_and_ancestors(app.queue))
         return counts
 
@@ -125,6 +125,14 @@ class Diagnosis:
 
     def waited(self, ask: AskState) -> int:
         return max(0, self.snapshot.now - ask.created)
+
+    def reason_of(self, app: AppState, ask: AskState) -> Reason | None:
+        """As `of` gives it. On a large cluster this is much quicker."""
+        if ask.key in self._held_keys:
+            return Reason.GANG_WAITING
+        if self.mirror and self.mirror.reason(ask) is Reason.NO_NODE:
+            return Reason.NO_NODE
+        return self.of(app, ask).reason
 
     def of(self, app: AppState, ask: AskState) -> PodDiagnosis:
         if ask.key not in self._by_key:

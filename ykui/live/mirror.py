@@ -8,11 +8,13 @@ from yksched.config.model import Config
 from yksched.constraints import Taint
 from yksched.engine.time_machine import TimeMachine
 from yksched.explain.blockers import Blockers
-from yksched.explain.findings import Finding, PodAnswer
+from yksched.explain.findings import Finding, PodAnswer, Reason
+from yksched.explain.nodes import find_node_without_details
 from yksched.explain.pods import explain_pod
 from yksched.rules.releases import Rules
 from yksched.scenario.apps import AppGroup, PodGroup
 from yksched.scenario.model import Scenario
+from yksched.scheduler.state.asks import Ask
 from ykui.importers.draft import Draft
 from ykui.importers.snapshot import add_snapshot
 from ykui.importers.tolerations import tolerations_for, with_tolerations
@@ -37,6 +39,7 @@ class Mirror:
         self._machine = TimeMachine(scenario, checkpoints=False)
         self._machine.run_due_actions()  # This adds the nodes and the pods.
         self._blockers = Blockers(self._machine.simulation.scheduler)
+        self._reasons = Blockers(self._machine.simulation.scheduler, check_nodes=find_node_without_details)
 
     def close(self) -> None:
         """Frees its memory at once. It answers nothing afterwards."""
@@ -44,12 +47,21 @@ class Mirror:
 
     def finding(self, ask: AskState) -> Finding | None:
         """The first check that stops the ask. None if it does not wait in the simulator."""
-        simulated = self._machine.simulation.workload.pods.get(self._names.get(ask.key, ""))
-        return None if simulated is None or simulated.node else self._blockers.of(simulated)
+        simulated = self._waiting(ask)
+        return self._blockers.of(simulated) if simulated else None
+
+    def reason(self, ask: AskState) -> Reason | None:
+        """That of its finding, without the search for the nearest node."""
+        simulated = self._waiting(ask)
+        return self._reasons.of(simulated).reason if simulated else None
 
     def answer(self, ask: AskState) -> PodAnswer:
         """The full explanation of an ask that has a finding. It takes longer."""
         return explain_pod(self._machine, self._names[ask.key])
+
+    def _waiting(self, ask: AskState) -> Ask | None:
+        simulated = self._machine.simulation.workload.pods.get(self._names.get(ask.key, ""))
+        return None if simulated is None or simulated.node else simulated
 
 
 def _tolerating(app: AppGroup, taints: Set[Taint], logs: Mapping[str, AllocationLog]) -> AppGroup:

@@ -139,7 +139,3 @@ def pending_pod(diagnosis: Diagnosis, index: int) -> PendingPod:
         detail=why.detail,
         logged=whole_log(ask.log),
     )
-
-
-def pending_pods(diagnosis: Diagnosis) -> list[PendingPod]:
-    return [pending_pod(diagnosis, index) for index in range(len(diagnosis.pending))]

@@ -9,7 +9,7 @@ from attrs import asdict, frozen
 from yksched.reading.scalars import suggestion
 from yksched.results.conditions import OPERATORS, WAIT_FIGURES, Basis, FigureCondition, is_within, parse_conditions
 from yksched.results.model import WaitList
-from ykui.live.diagnosis import Diagnosis, Waiting
+from ykui.live.diagnosis import UNKNOWN_REASON, Diagnosis, Waiting
 from ykui.observed.snapshot import AppState, AskState
 from ykui.wording.text import plural, span
 
@@ -30,7 +30,7 @@ def waiting_groups(diagnosis: Diagnosis, pending: Iterable[Waiting]) -> list[Wai
     """The group with the longest wait comes first."""
     members: defaultdict[tuple[str, str], list[Waiting]] = defaultdict(list)
     for pod in pending:
-        members[pod.app.queue, str(diagnosis.of(*pod).reason_text)].append(pod)
+        members[pod.app.queue, str(diagnosis.reason_of(*pod) or UNKNOWN_REASON)].append(pod)
     groups = []
     for (queue, reason), pods in members.items():
         app, oldest = min(pods, key=lambda pod: pod.ask.created)

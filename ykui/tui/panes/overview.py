@@ -8,7 +8,8 @@ from rich.segment import Segment
 from yksched.engine.simulation import Simulation
 from yksched.explain.blockers import pending_by_reason
 from yksched.scenario.nodes import NO_MAX
-from ykui.live.view import ClusterView, pending_pods
+from ykui.live.diagnosis import UNKNOWN_REASON
+from ykui.live.view import ClusterView
 from ykui.playback.state import Subject
 from ykui.tui.panes.nodes import NodeRecord, nodes_of_cluster, nodes_of_run
 from ykui.tui.panes.queues import QueueRecord, queues_of_cluster, queues_of_run
@@ -85,15 +86,14 @@ def overview_of_run(simulation: Simulation) -> Overview:
 def overview_of_cluster(view: ClusterView) -> Overview:
     queues = queues_of_cluster(view)
     nodes = nodes_of_cluster(view)
-    pods = pending_pods(view.diagnosis)
-    waiting = Counter(Toned(pod.reason_text, reason_tone(pod.reason)) for pod in pods)
+    reasons = Counter(view.diagnosis.reason_of(app, ask) for app, ask in view.diagnosis.pending)
     return Overview(
         description=f"{view.description} The reasons come from ykui's simulation of it.",
         queues=_first_queues(queues),
         queue_count=queues.count,
         nodes=_sample_of_nodes(nodes),
         node_count=nodes.count,
-        waiting=dict(waiting.most_common()),
+        waiting={Toned(reason or UNKNOWN_REASON, reason_tone(reason)): pods for reason, pods in reasons.most_common()},
         notes=tuple(view.diagnosis.notes),
     )
 
