@@ -12,6 +12,7 @@ from attrs import evolve
 
 from tests.simulator.test_shapes import SIZE_AND_HASTE
 from tests.support.building import app, config, node, pods, scenario, trace
+from tests.support.full_clusters import full_cluster
 from tests.support.recorded import ROOT
 from yksched import RELEASES, Decision, Op, Simulation, scenario_from_data, simulate
 from yksched.blame import PLAIN_BUT_FOR_IDLE_CYCLES
@@ -37,6 +38,7 @@ def generated(release):
         yield built.with_policy(find_policy("pack-gpus")) if seed % 10 == 0 else built
     for name, (size, haste) in SIZE_AND_HASTE.items():
         yield scenario_from_data(shaped(name, size, haste=haste), name, rules)
+    yield from (full_cluster(seed, release) for seed in range(4))
 
 
 def outcome(built, shortcuts=ALL_SHORTCUTS, copy_every=0):

@@ -1,9 +1,11 @@
+from random import Random
+
 import pytest
 from attrs import evolve
 from hypothesis import given, settings
 
 from tests.conformance.test_traces import EACH_OFF, PLAIN_BUT_FOR_IDLE_CYCLES, THOROUGH
-from tests.support.building import app, pods, scenario, trace
+from tests.support.building import app, config, node, pods, scenario, trace
 from tests.support.full_clusters import full_cluster
 from tests.support.patching import skip_if_compiled
 from tests.support.strategies import scenarios
@@ -62,6 +64,31 @@ def test_plain_and_fast_agree_on_a_full_cluster(seed, release):
     decisions, rows, attempts = everything_of(built, ALL_SHORTCUTS)
     assert (decisions, rows) == expected[:2]
     assert attempts == expected[2] or not built.has_guarantees  # Without a guarantee, no attempt is made.
+
+
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("seed", range(20 if THOROUGH else 2))
+def test_each_ask_of_a_large_app_tries_preemption_in_its_turn(seed, release):
+    """Its leaf's ten attempts of a cycle are spent on it and on a small app, while pods start and more arrive."""
+    random = Random(f"{seed} {release}")
+
+    def tasks(name, count, delay):
+        durations = [f"{random.randrange(500, 5000)}ms" for _ in range(count)]
+        return pods(name, 1, count=count, delay=delay, duration=durations)
+
+    guaranteed = {"name": "a", "resources": {"guaranteed": {"vcore": 3}}, "properties": {"preemption.delay": "1s"}}
+    built = scenario(
+        yunikorn=release,
+        until="25s",
+        config=config(guaranteed, {"name": "b"}),
+        nodes=[node("n", 4)],
+        apps=[
+            app("other", pods("p", 1, count=2), queue="root.b"),
+            app("small", tasks("p", 14, "0s"), at=f"{random.randrange(1, 4)}s"),
+            app("large", tasks("first", 130, "0s"), tasks("later", 25, f"{random.randrange(1, 15)}s"), at="1500ms"),
+        ],
+    )
+    assert everything_of(built, ALL_SHORTCUTS) == everything_of(built, PLAIN_BUT_FOR_IDLE_CYCLES)
 
 
 def test_a_checkpoint_keeps_every_field_of_an_ask():

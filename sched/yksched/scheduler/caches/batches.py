@@ -31,14 +31,15 @@ class Batch:
 
     __slots__ = (
         "asks", "attempt_at", "considered", "count", "hopeless_at", "hopeless_until", "request", "reserved_count",
-        "reserves_at", "shape", "size_class", "template", "territory",
+        "reserves_at", "run", "shape", "size_class", "template", "territory",
     )  # fmt: skip
 
-    def __init__(self, template: PodTemplate, asks: list[Ask], walks: WalkCache) -> None:
-        self.template = template
+    def __init__(self, asks: list[Ask], walks: WalkCache, run: Run | None = None) -> None:
+        self.template = template = asks[0].template
         self.shape = template.shape
         self.request = template.shape.request
         self.asks = asks
+        self.run = run
         self.count = len(asks)
         self.territory = walks.territory_of(template.shape)
         self.size_class = self.territory.size_class
@@ -61,20 +62,33 @@ class Batch:
         self.reserves_at = NEVER
 
 
+class Run:
+    """The asks of one batch of a large app."""
+
+    __slots__ = ("asks", "resting", "rests_until")
+
+    def __init__(self, asks: list[Ask]) -> None:
+        self.asks = asks
+        self.resting = 0  # So many of the first are not due to try preemption
+        self.rests_until = LONG_AGO  # before this time.
+
+
 class Runs:
-    """The asks of each batch of a large app. They outlast the batches while asks come at the end and go at the front.
+    """They outlast a large app's batches while asks come at the end and go at the front.
 
     A Spark job with tens of thousands of pending executors gains.
     """
 
     __slots__ = ("_gone", "_runs")
 
-    def __init__(self, runs: list[list[Ask]]) -> None:
+    def __init__(self, runs: list[Run]) -> None:
         self._runs = runs
         self._gone = 0  # So many asks at the front of the first run are no longer pending.
 
-    def current(self) -> list[list[Ask]]:
-        del self._runs[0][: self._gone]
+    def current(self) -> list[Run]:
+        first = self._runs[0]
+        del first.asks[: self._gone]
+        first.resting = max(0, first.resting - self._gone)
         self._gone = 0
         return self._runs
 
@@ -82,33 +96,36 @@ class Runs:
         """The ask has gone, or `change` asks of its template have come. Returns whether the runs are still of use."""
         runs, pending = self._runs, ask.app.pending
         if change < 0:
-            if runs[0][self._gone] is not ask:
+            if runs[0].asks[self._gone] is not ask:
                 return False
             self._gone += 1
-            if self._gone == len(runs[0]):
+            if self._gone == len(runs[0].asks):
                 del runs[0]
                 self._gone = 0
             return bool(runs)
-        last = runs[-1][-1]
+        last = runs[-1].asks[-1]
         if pending[-change - 1] is not last:
             return False
         if last.template is not ask.template:
-            runs.append([])
-        runs[-1].extend(list(islice(reversed(pending), change))[::-1])
+            runs.append(Run([]))
+        runs[-1].asks.extend(list(islice(reversed(pending), change))[::-1])
         return True
 
 
 def batches_of(scheduler: Scheduler, app: App) -> list[Batch]:
-    memo = app.memo
+    memo, walks = app.memo, scheduler.caches.walks
     if memo.batches is None:
-        if memo.runs is not None:
-            runs = memo.runs.current()
+        if memo.runs is None and len(app.pending) > _FEW_ASKS:
+            memo.runs = Runs([Run(asks) for asks in _by_template(app)])
+        if memo.runs is None:
+            memo.batches = [Batch(asks, walks) for asks in _by_template(app)]
         else:
-            runs = [list(asks) for _, asks in groupby(app.pending, _template_of)]
-            if len(app.pending) > _FEW_ASKS:
-                memo.runs = Runs(runs)
-        memo.batches = [Batch(asks[0].template, asks, scheduler.caches.walks) for asks in runs]
+            memo.batches = [Batch(run.asks, walks, run) for run in memo.runs.current()]
     return memo.batches
+
+
+def _by_template(app: App) -> list[list[Ask]]:
+    return [list(asks) for _, asks in groupby(app.pending, _template_of)]
 
 
 def allowed_batches(scheduler: Scheduler, app: App) -> list[Batch]:

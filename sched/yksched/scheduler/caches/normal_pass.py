@@ -177,8 +177,8 @@ def _try_batches(cycle: Cycle, app: App, allowed: list[Batch], room: Resource | 
             if not gate:
                 cycle.nodes_tried += failing * batch.size_class.open_nodes
         if failing < batch.count:
-            for ask in batch.asks[failing:]:
-                if try_ask(cycle, ask, gate):
+            for index in range(failing, batch.count):
+                if try_ask(cycle, batch.asks[index], gate):
                     return True
     return False
 

@@ -55,26 +55,34 @@ def _spend_on_due_asks(cycle: Cycle, batch: Batch, count: int) -> int:
         return count
     now, leaf = scheduler.now, asks[0].app.queue
     delay = leaf.properties.preemption_delay
-    next_attempt = NEVER
-    for index in range(count):
-        ask = asks[index]
-        if ask.has_preempted:
-            continue
+    run = batch.run
+    done, next_attempt = 0, NEVER
+    if run is not None and now < run.rests_until:
+        done, next_attempt = run.resting, run.rests_until
+    while done < count:
+        ask = asks[done]
         due = ask.attempted_at + RETRY_AFTER  # This is `next_attempt_at`, written out because a call is slow.
         if due < ask.created + delay:
             due = ask.created + delay
+        if ask.has_preempted:
+            due = NEVER
+        # In a long run, the next due ask can be far off. The next cycle will look for it.
+        if not cycle.attempts_left and (due <= now or run is not None):
+            break
         if due <= now:
-            if not cycle.attempts_left:
-                next_attempt = now
-                break
             if not _is_hopeless(cycle, batch, ask):
-                count = index
+                count = done
                 break
             cycle.attempts_left -= 1
             ask.attempted_at = now
             due = now + RETRY_AFTER
         if due < next_attempt:
             next_attempt = due
+        done += 1
+    if run is not None:
+        run.resting, run.rests_until = done, next_attempt
+    if done < count:
+        next_attempt = now
     if count == len(asks):
         batch.attempt_at = next_attempt
     if next_attempt < cycle.next_attempt:
@@ -120,13 +128,14 @@ def _retrying_batches(app: App, now: int) -> list[Batch] | None:
     """Just after a visit to the app: its batches that try preemption. They are cached until the app changes.
 
     None unless each of their asks simply tries every 15 s. That is not so if one is too young for its first attempt.
+    A large app gives None too, because `fail_asks` is quicker for its runs.
     """
     retrying = []
     for batch in app.memo.allowed or ():
         if batch.attempt_at == NEVER:
             continue
         youngest = batch.asks[-1]
-        if now < first_attempt_at(youngest):
+        if now < first_attempt_at(youngest) or batch.run is not None:
             return None
         retrying.append(batch)
     return retrying
