@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from yksched.scenario.dates import EPOCH, MILLISECOND
+
 # For times of day that have no date. It is a Monday and the first of a month, so weekly and monthly jobs come early.
 ASSUMED_DAY = datetime(2024, 1, 1, tzinfo=UTC)
 _LATEST = datetime(8999, 12, 30, tzinfo=UTC)
@@ -10,6 +11,6 @@ _LATEST = datetime(8999, 12, 30, tzinfo=UTC)
 
 def date_of(time: int, zero: datetime | None = EPOCH) -> datetime | None:
     """So many milliseconds after `zero`, in its zone. None if there is no such date."""
-    if zero is None or not 0 <= time <= (_LATEST - zero) / timedelta(milliseconds=1):
+    if zero is None or not 0 <= time <= (_LATEST - zero) / MILLISECOND:
         return None
     return (zero.astimezone(UTC) + timedelta(milliseconds=time)).astimezone(zero.tzinfo)

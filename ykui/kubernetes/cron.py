@@ -9,9 +9,9 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import count, product
 from typing import NamedTuple
 
+from yksched.scenario.dates import MILLISECOND
 from yksched.units import SECOND, milliseconds
 
-_MILLISECOND = timedelta(milliseconds=1)
 _DAY = timedelta(days=1)
 _LONGEST_SEARCH = 6 * 365 * _DAY  # The library gives up after five calendar years without a firing.
 _SHORT_FORMS = {
@@ -114,7 +114,7 @@ def firing_times(text: str, zone: tzinfo, start: datetime) -> Iterator[int]:
         schedule = _Schedule(text)
     except ValueError as error:
         raise ValueError(f"'{text}' is not a cron schedule: {error}") from None
-    return ((moment - start) // _MILLISECOND for moment in schedule.moments_from(start, zone))
+    return ((moment - start) // MILLISECOND for moment in schedule.moments_from(start, zone))
 
 
 def zone_and_rest(text: str, default: tzinfo) -> tuple[tzinfo, str]:

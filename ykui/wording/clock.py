@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from yksched.scenario.dates import EPOCH, MILLISECOND
 from yksched.scenario.model import Scenario
 from yksched.units import DAY, HOUR, MINUTE, SECOND
 from ykui.wording.text import span
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")  # In any locale.
-_MILLISECOND = timedelta(milliseconds=1)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LATEST = datetime(9999, 12, 30, tzinfo=UTC)  # Python's dates end soon after.
 
 
@@ -32,7 +31,7 @@ class Clock(NamedTuple):
     @classmethod
     def real(cls, first: int, last: int) -> "Clock":
         """For a period in the life of a real cluster, whose moments count from 1970."""
-        return cls(_EPOCH, first, last, has_end=True, is_exact=False)
+        return cls(EPOCH, first, last, has_end=True, is_exact=False)
 
     def ending_at(self, last: int) -> "Clock":
         return self._replace(last=last, has_end=True)
@@ -87,10 +86,10 @@ class Clock(NamedTuple):
         if self.zero is None:
             return range(start + -start % step, end + 1, step)
         local = self.local(start)
-        past_round = (local.replace(tzinfo=UTC) - _EPOCH) // _MILLISECOND % step
+        past_round = (local.replace(tzinfo=UTC) - EPOCH) // MILLISECOND % step
         if step <= HOUR:  # Such times stay round when the clocks change.
             return range(start + -past_round % step, end + 1, step)
-        shown = (local + (number * step - past_round) * _MILLISECOND for number in range((end - start) // step + 3))
+        shown = (local + (number * step - past_round) * MILLISECOND for number in range((end - start) // step + 3))
         return [at for at in map(self.moment, shown) if start <= at <= end]
 
     def full(self, at: int) -> str:
@@ -107,13 +106,13 @@ class Clock(NamedTuple):
         assert self.zero is not None
         # Python adds to what the clocks show, and would miss that they change. UTC's never do.
         zero = self.zero.astimezone(UTC)
-        at = max(min(at, (_LATEST - zero) // _MILLISECOND), (_EPOCH.replace(year=1800) - zero) // _MILLISECOND)
-        return (zero + at * _MILLISECOND).astimezone(self.zero.tzinfo)
+        at = max(min(at, (_LATEST - zero) // MILLISECOND), (EPOCH.replace(year=1800) - zero) // MILLISECOND)
+        return (zero + at * MILLISECOND).astimezone(self.zero.tzinfo)
 
     def moment(self, local: datetime) -> int:
         """The reverse of `local`."""
         assert self.zero is not None
-        return (local.astimezone(UTC) - self.zero.astimezone(UTC)) // _MILLISECOND
+        return (local.astimezone(UTC) - self.zero.astimezone(UTC)) // MILLISECOND
 
     def needs_date(self, at: int) -> bool:
         """Whether a time of day could be that of two days. A day has 23 hours when the clocks go forward."""

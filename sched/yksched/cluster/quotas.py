@@ -12,10 +12,11 @@ from collections.abc import Iterable
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+from yksched.cluster.actions import Arrival
 from yksched.cluster.agenda import Action, Rank
 from yksched.cluster.jobs import Deletion, Group, Job
 from yksched.cluster.shim import ShimWorkload, next_tick, waits_for_gang
-from yksched.cluster.workload import Arrival, Workload
+from yksched.cluster.workload import Workload
 from yksched.resources import Resource
 from yksched.scenario.apps import PodGroup
 from yksched.scenario.model import ResourceQuota, Scenario

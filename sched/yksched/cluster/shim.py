@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Final, NamedTuple
 
+from yksched.cluster.actions import BEFORE_ALL_ENDS, PodEnd
 from yksched.cluster.agenda import Rank
 from yksched.cluster.arrivals import batch_from
 from yksched.cluster.jobs import (
@@ -23,7 +24,7 @@ from yksched.cluster.jobs import (
     ShimApp,
     first_pod_of,
 )
-from yksched.cluster.workload import BEFORE_ALL_ENDS, LOST, POD_END, PodEnd, Workload
+from yksched.cluster.workload import LOST, POD_END, Workload
 from yksched.decisions import Why
 from yksched.scenario.model import Scenario
 from yksched.scheduler.placement import Submission

@@ -6,9 +6,20 @@ Actions on the agenda change the scheduler, and `Workload.react` plans the actio
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Final, NamedTuple
+from typing import Final
 
 from yksched.cluster import arrivals
+from yksched.cluster.actions import (
+    BEFORE_ALL_ENDS,
+    Arrival,
+    DeletePods,
+    PodEnd,
+    RanksFinish,
+    Rollout,
+    ScenarioEvent,
+    Submit,
+    Timeout,
+)
 from yksched.cluster.agenda import Agenda, Entry, Rank
 from yksched.cluster.autoscaler import Autoscaler
 from yksched.cluster.cluster_autoscaler import ClusterAutoscaler
@@ -29,21 +40,18 @@ from yksched.cluster.jobs import (
 from yksched.cluster.ranks import Ranks
 from yksched.cluster.spark.driver import Driver
 from yksched.decisions import Decision, Op, Why
-from yksched.scenario.events import AddNodes, Cordon, Kill, Reconfigure, RemoveNode, ResizeNode, ResizePool
 from yksched.scenario.model import AutoscalerKind, Scenario
 from yksched.scenario.nodes import NodeGroup
-from yksched.scheduler import gangs, updates
+from yksched.scheduler import updates
 from yksched.scheduler.allocations import remove_app
-from yksched.scheduler.configuration import configure, try_out
 from yksched.scheduler.placement import Submission
 from yksched.scheduler.state.apps import State
 from yksched.scheduler.state.asks import NEVER, Ask, PodTemplate
 from yksched.scheduler.state.nodes import Node
-from yksched.scheduler.state.scheduler import Scheduler, Timer
+from yksched.scheduler.state.scheduler import Scheduler
 from yksched.sharing import Copyable, Shared
 
 LOST: Final = (Why.PREEMPTED, Why.NODE_REMOVED, Why.EVICTED)
-BEFORE_ALL_ENDS: Final = -1  # The `turn` of a `PodEnd` is 0 or more.
 
 # Looking up a member of an enum is slow, and these are used for every pod.
 POD_END: Final = Rank.POD_END
@@ -83,11 +91,11 @@ class Workload(Copyable):
             if job.submit_at == NEVER:
                 continue
             rank = Rank.PINNED_SUBMISSION if job.spec.pinned and job.submit_at == 0 else Rank.SUBMISSION
-            entries.append((self.submission_time(job), rank, _Submit(position, job.id)))
+            entries.append((self.submission_time(job), rank, Submit(position, job.id)))
         for position, event in enumerate(self.scenario.events):
             entries.append((event.at, Rank.EVENT, ScenarioEvent(position)))
         if self.scenario.rollout:
-            entries.append((0, Rank.ROLLOUT, _Rollout()))
+            entries.append((0, Rank.ROLLOUT, Rollout()))
         return entries
 
     def react(self, decisions: list[Decision]) -> None:
@@ -108,7 +116,7 @@ class Workload(Copyable):
         timers = self.scheduler.timers
         while timers:
             started = timers.pop()
-            self.agenda.plan(started.due, Rank.TIMER, _Timeout(started.app, started.timer))
+            self.agenda.plan(started.due, Rank.TIMER, Timeout(started.app, started.timer))
 
     # Apps
 
@@ -166,7 +174,7 @@ class Workload(Copyable):
         for app_id in self.followers.released_by(job.id):
             follower = self.job_to_change(app_id)
             follower.submit_at = max(follower.planned_at, now + follower.spec.delay)
-            action = _Submit(self.followers.links.value.positions[app_id], app_id)
+            action = Submit(self.followers.links.value.positions[app_id], app_id)
             self.agenda.plan(self.submission_time(follower), Rank.SUBMISSION, action)
 
     def fail(self, job: Job, failure: Failure) -> None:
@@ -174,7 +182,7 @@ class Workload(Copyable):
         job.failure = failure
         for group in job.groups.values():
             self.close(job, group, Deletion.OWNER_DELETED)
-        self.agenda.plan(self.scheduler.now, Rank.POD_END, _DeletePods(BEFORE_ALL_ENDS, job.id))
+        self.agenda.plan(self.scheduler.now, Rank.POD_END, DeletePods(BEFORE_ALL_ENDS, job.id))
 
     def _deactivate(self, job: Job) -> None:
         del self.active_jobs[job.id]
@@ -270,7 +278,7 @@ class Workload(Copyable):
 
     def plan_ranks(self, app_id: str, ranks: Ranks) -> None:
         if (time := ranks.next_end()) is not None:
-            self.agenda.plan(time, Rank.POD_END, _RanksFinish(BEFORE_ALL_ENDS, app_id))
+            self.agenda.plan(time, Rank.POD_END, RanksFinish(BEFORE_ALL_ENDS, app_id))
 
     def _stop_rank(self, ask: Ask, *, is_lost: bool) -> None:
         job = self.jobs[ask.app.id]
@@ -457,143 +465,3 @@ def _jobs_of(scenario: Scenario) -> dict[str, Job]:
         for spec in scenario.apps
         for number, app_id in enumerate(spec.ids())
     }
-
-
-class _Submit(NamedTuple):
-    position: int  # Among all apps of the scenario.
-    app: str
-
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        job = workload.jobs[self.app]
-        return job.killed or job.planned_at > workload.last_creation
-
-    def perform(self, workload: Workload) -> None:
-        job = workload.job_to_change(self.app)
-        workload.submit(job)
-        workload.note_if_finished(job)  # It may have no pods.
-
-
-class Arrival(NamedTuple):
-    app: str
-    position: int  # Of the group.
-    number: int
-    group: str
-
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        job = workload.jobs[self.app]
-        group = job.groups[self.group]
-        return job.stopped or group.deletion is not None or self.number in group.cancelled
-
-    def perform(self, workload: Workload) -> None:
-        job = workload.job_to_change(self.app)
-        workload.arrive(job, job.groups[self.group], self.number)
-
-
-class PodEnd(NamedTuple):
-    """A pod finishes, or has left after it was told to."""
-
-    turn: int  # With the shim, how many pods started before it. Without, it is 0, and ties go by name.
-    pod: str
-
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        return workload.ends.get(self.pod) != time
-
-    def perform(self, workload: Workload) -> None:
-        workload.end_as_planned(workload.pods[self.pod])
-
-
-class _RanksFinish(NamedTuple):
-    turn: int
-    app: str
-
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        ranks = workload.jobs[self.app].ranks
-        return ranks is None or ranks.next_end() != time
-
-    def perform(self, workload: Workload) -> None:
-        ranks = workload.job_to_change(self.app).ranks
-        assert ranks is not None
-        for name in ranks.take_finished(workload.scheduler.now):
-            workload.plan_end(workload.pods[name], 0)
-        workload.plan_ranks(self.app, ranks)
-
-
-class _DeletePods(NamedTuple):
-    """The app has failed."""
-
-    turn: int
-    app: str
-
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        return not workload.jobs[self.app].pods
-
-    def perform(self, workload: Workload) -> None:
-        for name in sorted(workload.jobs[self.app].pods):
-            workload.delete_orphan(workload.pods[name])
-
-
-class _Timeout(NamedTuple):
-    app: str
-    timer: Timer
-
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        app = workload.scheduler.apps.get(self.app)
-        if app is None:
-            return True
-        deadline = app.placeholder_deadline if self.timer is Timer.PLACEHOLDER else app.completing_deadline
-        return deadline != time
-
-    def perform(self, workload: Workload) -> None:
-        scheduler = workload.scheduler
-        if self.timer is Timer.PLACEHOLDER:
-            gangs.placeholder_timeout(scheduler, scheduler.apps[self.app])
-        else:
-            gangs.completing_timeout(scheduler, scheduler.apps[self.app])
-
-
-class _Rollout(NamedTuple):
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        return False
-
-    def perform(self, workload: Workload) -> None:
-        assert workload.scenario.rollout is not None
-        configure(workload.scheduler, workload.scenario.rollout)
-        workload.guarantees.note_all(workload.scheduler.root, 0, new_since=0)
-
-
-class ScenarioEvent(NamedTuple):
-    position: int  # Among the scenario's events.
-
-    def is_cancelled(self, workload: Workload, time: int) -> bool:
-        return False
-
-    def perform(self, workload: Workload) -> None:
-        """As in YuniKorn, a change to a node that does not exist at this time is ignored."""
-        scheduler, nodes = workload.scheduler, workload.scheduler.nodes
-        match workload.scenario.events[self.position].change:
-            case AddNodes(group):
-                workload.add_nodes(group, group.names(), cordoned=group.cordoned)
-                updates.update_root_maximum(scheduler)
-            case RemoveNode(name) if name in nodes.by_name:
-                workload.remove_node(nodes.by_name[name])
-            case Cordon(name, cordoned) if name in nodes.by_name:
-                nodes.cordon(nodes.by_name[name], cordoned)
-            case ResizeNode(name, capacity) if name in nodes.by_name:
-                nodes.resize(nodes.by_name[name], capacity)
-                updates.update_root_maximum(scheduler)
-            case ResizePool() as resize:
-                workload.autoscaler.resize_pool(resize)
-            case Kill(app_id):
-                workload.kill(workload.job_to_change(app_id))
-            case Reconfigure() as change:
-                workload.guarantees.note_all(scheduler.root, scheduler.now, new_since=0)
-                _reconfigure(scheduler, change)
-                workload.guarantees.note_all(scheduler.root, scheduler.now, new_since=scheduler.now)
-
-
-def _reconfigure(scheduler: Scheduler, change: Reconfigure) -> None:
-    if change.config:
-        configure(scheduler, change.config)
-    elif change.unbuildable_config:
-        try_out(scheduler, change.unbuildable_config)  # Its limits may still take effect: Quirk.LIMITS_LOAD_TWICE.
-    scheduler.decisions.append(Decision(scheduler.now, Op.RECONFIGURE if change.config else Op.REJECT_CONFIG))

@@ -10,10 +10,11 @@ from typing import Final
 
 from attrs import evolve
 
+from yksched.cluster.actions import ScenarioEvent
 from yksched.cluster.agenda import Rank
 from yksched.cluster.defaults import event_with_defaults, with_kubernetes_defaults
 from yksched.cluster.shim import ShimWorkload
-from yksched.cluster.workload import ScenarioEvent, Workload
+from yksched.cluster.workload import Workload
 from yksched.compiling import give_way
 from yksched.decisions import Decision, Op
 from yksched.engine.backoffs import CyclesByTried, Period

@@ -28,7 +28,7 @@ MERGE_KEY: Final = "<<"
 NO_LINE: Final = 0  # The line of a value that did not come from a file.
 _NULLS: Final = frozenset(("", "~", "null", "Null", "NULL"))
 _NO_BREAK_SPACE: Final = "\N{NO-BREAK SPACE}".encode()  # Text that is copied from a web page often has these.
-_TEXT_TAG: Final = "tag:yaml.org,2002:str"
+TEXT_TAG: Final = "tag:yaml.org,2002:str"
 _WHOLE_NUMBER: Final = re.compile(r"0|-?[1-9][0-9]{0,14}")  # At most 15 digits, which a float can hold exactly.
 
 Data = dict[str, Any]
@@ -273,7 +273,7 @@ class _Builder:
 def _scalar(event: Any, line: int) -> Value:
     if event.style:
         return Value(event.value, line, event.style)
-    if event.tag == _TEXT_TAG:
+    if event.tag == TEXT_TAG:
         return Value(event.value, line, "'")  # The tag !!str has the same effect as quotes.
     if event.value in _NULLS:
         return Value(None, line)

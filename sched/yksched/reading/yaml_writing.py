@@ -8,10 +8,11 @@ from typing import Any, Final
 import yaml
 from mypy_extensions import mypyc_attr
 
+from yksched.reading.document import TEXT_TAG
+
 _LINE_WIDTH: Final = 120
 _LONGEST_PLAIN_KEY: Final = 1000  # A parser looks no further for the colon, unless a question mark comes first.
 _COLLECTIONS: Final = (dict, list, tuple)
-_TEXT_TAG: Final = "tag:yaml.org,2002:str"
 _RESOLVER: Final[Any] = yaml.resolver.Resolver()
 # Text with these needs quotes. The last two are text for PyYAML, but numbers for YuniKorn's YAML library.
 _NOT_PLAIN: Final = re.compile(
@@ -124,7 +125,7 @@ def _text(text: str, is_in_brackets: bool) -> str:
     if not text.isprintable():
         return _by_the_library(text, style='"')
     has_marks = _NOT_PLAIN.search(text) or (is_in_brackets and _NOT_PLAIN_IN_BRACKETS.search(text))
-    if has_marks or _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) != _TEXT_TAG:
+    if has_marks or _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) != TEXT_TAG:
         return "'" + text.replace("'", "''") + "'"
     return text
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from yksched.scenario.keys import scalar
 from yksched.units import duration_text, milliseconds
 
-_MILLISECOND = timedelta(milliseconds=1)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
 _CLOCK = r"[0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,3})?)?"
 _ZONE = r" ?(?P<offset>Z|[+-][0-9]{2}:[0-9]{2})?(?: (?P<zone>[A-Za-z][A-Za-z0-9_+/-]{1,60}))?"
 _DATE_AND_TIME = rf"(?P<local>[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[T ]{_CLOCK}){_ZONE}"
@@ -36,7 +37,7 @@ class Deadline(NamedTuple):
         assert start is not None
         if isinstance(self.when, datetime):
             return _between(start, self.when.replace(tzinfo=self.when.tzinfo or start.tzinfo))
-        day = (start.astimezone(UTC) + planned_at * _MILLISECOND).astimezone(start.tzinfo).date()
+        day = (start.astimezone(UTC) + planned_at * MILLISECOND).astimezone(start.tzinfo).date()
         that_day = _between(start, datetime.combine(day, self.when, start.tzinfo))
         if that_day > planned_at:
             return that_day
@@ -45,7 +46,7 @@ class Deadline(NamedTuple):
 
 def _between(earlier: datetime, later: datetime) -> int:
     """Within one zone, Python would leave out the hour by which the clocks have changed."""
-    return (later.astimezone(UTC) - earlier.astimezone(UTC)) // _MILLISECOND
+    return (later.astimezone(UTC) - earlier.astimezone(UTC)) // MILLISECOND
 
 
 def start_time(text: str) -> datetime:

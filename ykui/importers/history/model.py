@@ -13,10 +13,9 @@ from yksched.config.model import Config
 from yksched.resources import Resource
 from yksched.rules.releases import Rules
 from yksched.scenario.apps import AppGroup, Gang, PodGroup
-from yksched.scenario.dates import Deadline
+from yksched.scenario.dates import EPOCH, Deadline
 from yksched.scenario.nodes import NodeGroup
 from yksched.units import DAY
-from ykui.importers.clock import EPOCH
 
 ZERO_WITHOUT_DATES = DAY  # Added to times that have no date, to keep them above 0.
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from yksched.errors import InputError
+from yksched.scenario.dates import EPOCH
 from yksched.units import SECOND, duration_text
-from ykui.importers.clock import EPOCH
 from ykui.importers.draft import Draft
 from ykui.importers.history.model import History, ObservedApp
 from ykui.importers.kubernetes.apps import AppBuilder

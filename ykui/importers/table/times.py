@@ -11,9 +11,9 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from enum import Enum
 from typing import NamedTuple
 
-from yksched.scenario.dates import Deadline
+from yksched.scenario.dates import EPOCH, Deadline
 from yksched.units import DAY, HOUR, MINUTE, SECOND
-from ykui.importers.clock import ASSUMED_DAY, EPOCH, date_of
+from ykui.importers.clock import ASSUMED_DAY, date_of
 from ykui.importers.history.model import ZERO_WITHOUT_DATES
 from ykui.importers.notes import Notes
 from ykui.importers.table.amounts import NUMBER, AmountParser
