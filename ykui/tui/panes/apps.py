@@ -105,13 +105,8 @@ def _table(records: LazyList[_AppRecord], *more_columns: Column[_AppRecord]) -> 
 
 class AppsRequest(TableRequest):
     def table_of_run(self, state: RunState) -> TableModel[_AppRecord]:
-        """First the apps that are in a queue, the oldest first. Then those that have left, the latest first."""
         simulation = state.simulation
-        jobs = simulation.workload.jobs
-        in_queues = simulation.scheduler.apps
-        gone = [job for job in jobs.values() if job.admission and job.id not in in_queues]
-        gone.sort(key=lambda job: -job.submit_at)
-        in_order = [jobs[app_id] for app_id in in_queues] + gone
+        in_order, has_deadlines = state.cache.get(_listing, lambda: _listing(simulation), (state.version, simulation))
         result = result_so_far(state)
         results = result.apps if result else {}
 
@@ -119,7 +114,7 @@ class AppsRequest(TableRequest):
             job = in_order[index]
             return _with_result(_record_of_run(simulation, job), results.get(job.id), simulation.now)
 
-        due = [_due_column(state.clock)] if any(job.spec.deadline for job in in_order) else []
+        due = [_due_column(state.clock)] if has_deadlines else []
         return evolve(_table(LazyList(len(in_order), record), *due), version=result_cache(state).version)
 
     def follow_up(self, state: FeedState, keep_going: KeepGoing) -> bool:
@@ -144,6 +139,16 @@ class AppsRequest(TableRequest):
             )
 
         return _table(LazyList(len(snapshot.apps), record))
+
+
+def _listing(simulation: Simulation) -> tuple[list[Job], bool]:
+    """The apps in a queue, the oldest first, then those that have left, the latest first. And if any has a deadline."""
+    jobs = simulation.workload.jobs
+    in_queues = simulation.scheduler.apps
+    gone = [job for job in jobs.values() if job.admission and job.id not in in_queues]
+    gone.sort(key=lambda job: -job.submit_at)
+    in_order = [jobs[app_id] for app_id in in_queues] + gone
+    return in_order, any(job.spec.deadline for job in in_order)
 
 
 def _with_result(record: _AppRecord, result: AppResult | None, now: int) -> _AppRecord:
