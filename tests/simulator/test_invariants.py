@@ -9,13 +9,14 @@ from tests.support.building import app, config, node, pods, scenario, trace
 from tests.support.full_clusters import full_cluster
 from tests.support.patching import skip_if_compiled
 from tests.support.strategies import scenarios
-from yksched import Op, Simulation
+from yksched import Op, Simulation, scenario_from_data
 from yksched.engine.checkpoints import Checkpoint
 from yksched.engine.cycle_log import CycleLog
 from yksched.rules.releases import RELEASES
 from yksched.scheduler.caches.switches import ALL_SHORTCUTS, PLAIN, WITH_ALL_ATTEMPTS
 from yksched.scheduler.state.asks import Ask
 from yksched.trace import to_line
+from yksched.workbench.generator import FULL, SMALL, generate
 from yksched.workbench.invariants import first_violation
 
 
@@ -64,6 +65,18 @@ def test_plain_and_fast_agree_on_a_full_cluster(seed, release):
     decisions, rows, attempts = everything_of(built, ALL_SHORTCUTS)
     assert (decisions, rows) == expected[:2]
     assert attempts == expected[2] or not built.has_guarantees  # Without a guarantee, no attempt is made.
+
+
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("seed", range(200 if THOROUGH else 6))
+def test_plain_and_fast_agree_on_pods_that_must_spread(seed, release):
+    random = Random(f"{seed} {release}")
+    data = generate(f"spread {seed}", FULL if seed % 2 else SMALL, [RELEASES[release]])
+    for group in (group for each in data["apps"] for group in each["pods"]):
+        if group.keys().isdisjoint(("required_node", "originator", "spark")) and random.random() < 0.6:
+            group |= {"max_per_node": random.choice([1, 1, 2]), "count": random.randrange(2, 9)}
+    built = scenario_from_data(data, f"seed {seed}")
+    assert everything_of(built, WITH_ALL_ATTEMPTS) == everything_of(built, PLAIN_BUT_FOR_IDLE_CYCLES)
 
 
 @pytest.mark.parametrize("release", RELEASES)

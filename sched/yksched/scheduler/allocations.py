@@ -11,7 +11,6 @@ from typing import Final
 from yksched.decisions import Cause, Decision, Op, Why
 from yksched.resources import add_to, nonzero, release_from
 from yksched.scheduler.app_states import Signal, signal
-from yksched.scheduler.predicates import count_on_node
 from yksched.scheduler.state.apps import RUNNING, App, State
 from yksched.scheduler.state.asks import Ask, insert_in_order
 from yksched.scheduler.state.nodes import Node
@@ -172,7 +171,7 @@ def start(scheduler: Scheduler, ask: Ask) -> None:
     app.queue.charge(request)
     scheduler.ledgers.charge(app, request)
     if template.depends_on_pods:
-        count_on_node(template, node, +1)
+        scheduler.nodes.count_pod(scheduler.nodes.by_name[node], template, +1)
     scheduler.caches.pod_started(ask)
     scheduler.decisions.append(Decision(scheduler.now, _ALLOCATE, ask.name, node))
     if template.placeholder:
@@ -251,7 +250,7 @@ def remove_allocation(scheduler: Scheduler, ask: Ask, *, successor_starts: bool 
     scheduler.nodes.refund(scheduler.nodes.by_name[node], ask)
     app.queue.refund(request, preempted=ask.preempted)
     if template.depends_on_pods:
-        count_on_node(template, node, -1)
+        scheduler.nodes.count_pod(scheduler.nodes.by_name[node], template, -1)
     scheduler.caches.pod_ended(ask)
     if template.placeholder:
         next_signal = _drop_placeholder(scheduler, ask, successor_starts)

@@ -21,7 +21,7 @@ from yksched.scheduler.gates import (
     quota_gate,
     reserving_app_gate,
 )
-from yksched.scheduler.predicates import first_to_take, node_veto, predicate_veto
+from yksched.scheduler.predicates import Veto, first_to_take, node_veto, predicate_veto
 from yksched.scheduler.preemption.attempts import ATTEMPTS_PER_LEAF, try_preemption
 from yksched.scheduler.preemption.required_node import preempt_for_required_node
 from yksched.scheduler.state.apps import App
@@ -240,7 +240,10 @@ def _walk_nodes(cycle: Cycle, ask: Ask) -> bool:
         for node in [node for _, _, node in entries if not node_veto(node, ask)]:
             _store_score_again(cycle, node)
         return finish_walk(cycle, ask, len(entries))
-    return finish_walk(cycle, ask, scheduler.caches.walks.first_to_take(ask))
+    index = scheduler.caches.walks.first_to_take(ask)
+    if index == len(entries) and ask.template.depends_on_pods:
+        scheduler.caches.walk_failed(ask)
+    return finish_walk(cycle, ask, index)
 
 
 def finish_walk(cycle: Cycle, ask: Ask, index: int) -> bool:
@@ -287,7 +290,9 @@ def _try_to_reserve(cycle: Cycle, ask: Ask) -> bool:
         node = next(each for _, _, each in scheduler.walk_order(ask) if each in equals)
     if cycle.observer:
         cycle.observer.node_picked(ask, node)
-    if predicate_veto(node, ask.template):
+    if veto := predicate_veto(node, ask.template):
+        if veto is Veto.MAX_PER_NODE:
+            scheduler.caches.refused_for_other_pods(ask)
         return False
     reserve(scheduler, ask, node)
     return True

@@ -1,7 +1,7 @@
 """Whether a node takes a pod. Upstream: Node.preAllocateCheck, and the shim's calls of Kubernetes' predicates.
 
 Room, reservations, cordons, selectors and taints depend only on the node and on the pod's shape, so a cached answer
-holds until that node changes. A predicate that looks at other pods must say so in `depends_on_pods`.
+holds until that node changes. A predicate that looks at the node's other pods must say so in `depends_on_pods`.
 """
 
 from __future__ import annotations
@@ -98,18 +98,13 @@ def pods_per_node(request: Amounts, room: Amounts, max_per_node: int) -> int:
 
 
 def depends_on_pods(template: PodTemplate) -> bool:
-    """Whether a node's answer for these pods also depends on where other pods run."""
+    """Whether a node's answer for these pods also depends on which pods run on it."""
     return template.max_per_node > 0
 
 
 def veto_key(template: PodTemplate) -> Shape | PodTemplate:
     """Templates with the same key get the same answer from every open node."""
     return template if template.depends_on_pods else template.shape
-
-
-def count_on_node(template: PodTemplate, node: str, change: int) -> None:
-    """Record that a pod which `depends_on_pods` has started on a node (+1) or has left it (-1)."""
-    template.per_node[node] = template.per_node.get(node, 0) + change
 
 
 def first_to_take(open_nodes: list[Entry], ask: Ask, start: int = 0) -> int:

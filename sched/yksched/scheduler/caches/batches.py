@@ -11,12 +11,13 @@ from operator import attrgetter
 from typing import Final
 
 from yksched.scheduler.caches.headrooms import has_slot, watched_headroom
+from yksched.scheduler.caches.territories import Territory
 from yksched.scheduler.caches.walks import WalkCache
 from yksched.scheduler.gates import ask_gate
 from yksched.scheduler.passes import RESERVE_AFTER
 from yksched.scheduler.predicates import node_veto
 from yksched.scheduler.state.apps import App
-from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask, PodTemplate
+from yksched.scheduler.state.asks import LONG_AGO, NEVER, Ask, PodTemplate, Shape
 from yksched.scheduler.state.nodes import Node
 from yksched.scheduler.state.scheduler import Scheduler
 
@@ -41,7 +42,7 @@ class Batch:
         self.asks = asks
         self.run = run
         self.count = len(asks)
-        self.territory = walks.territory_of(template.shape)
+        self.territory = walks.territory_for(asks[0])
         self.size_class = self.territory.size_class
         self.reserved_count = 0  # How many asks come before the first that has no reservation.
         self.reserves_at = NEVER  # When that one is old enough to reserve a node.
@@ -153,10 +154,10 @@ class ReservedBatch:
 
     __slots__ = ("asks", "may_start", "request", "shape", "size_class", "territory")
 
-    def __init__(self, template: PodTemplate, walks: WalkCache) -> None:
-        self.shape = template.shape
-        self.request = template.shape.request
-        self.territory = walks.territory_of(template.shape)
+    def __init__(self, shape: Shape, territory: Territory) -> None:
+        self.shape = shape
+        self.request = shape.request
+        self.territory = territory
         self.size_class = self.territory.size_class
         self.asks: list[Ask] = []
         self.may_start: set[Ask] = set()  # These must really be tried while they have headroom.
@@ -185,7 +186,7 @@ def add_reservation(batches: ReservedBatches, ask: Ask, walks: WalkCache) -> Non
     assert ask.reserved is not None
     batch = batches.get(ask.template)
     if batch is None:
-        batch = batches[ask.template] = ReservedBatch(ask.template, walks)
+        batch = batches[ask.template] = ReservedBatch(ask.template.shape, walks.territory_for(ask))
     batch.asks.append(ask)
     batch.check_own_node(ask, walks.nodes.by_name[ask.reserved])
 

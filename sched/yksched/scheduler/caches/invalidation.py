@@ -170,6 +170,7 @@ class Caches(Copyable):
         self._limits_changed((app,))
 
     def app_removed(self, app: App) -> None:
+        self.walks.forget_app(app)
         self._slots_changed(app)
 
     def _forget_allowed(self, app: App) -> None:
@@ -231,6 +232,18 @@ class Caches(Copyable):
         """The pod may be larger than any that has been pending."""
         for queue in leaf.lineage:
             queue.spare_pods = 0
+
+    def walk_failed(self, ask: Ask) -> None:
+        """Only for an ask that `depends_on_pods`."""
+        if self.walks.is_on and not self.walks.territory_for(ask).blocks(ask.template.shape):
+            self.refused_for_other_pods(ask)
+
+    def refused_for_other_pods(self, ask: Ask) -> None:
+        """Its shape's territory does not explain that, so its batches get one that does."""
+        if self.walks.is_on and self.walks.give_own_territory(ask):
+            ask.app.memo.reserved_batches = None
+            self.app_changed(ask.app)
+            self._reservations_changed(ask.app)
 
     def reserved(self, ask: Ask) -> None:
         """The ask is still pending, so its batch stays, and so does its next attempt."""

@@ -10,8 +10,8 @@ from typing import Final
 
 from yksched.constraints import Constraints
 from yksched.resources import Resource, common_part, fits
-from yksched.scheduler.predicates import constraint_veto
-from yksched.scheduler.state.asks import Shape
+from yksched.scheduler.predicates import constraint_veto, predicate_veto
+from yksched.scheduler.state.asks import PodTemplate, Shape
 from yksched.scheduler.state.nodes import Node, NodeCollection, SizeClass
 
 # The index of blocked shapes starts again from nothing if it costs more than the walks that it saves.
@@ -26,14 +26,18 @@ Rival = tuple[float, int, Node]
 class Territory:
     """The nodes of a size class that some constraints allow. Call `update` before reading it.
 
+    A template's `own` territory also leaves out the nodes that refuse it because of their other pods.
     A shape is `blocked` while no open node here has room for it. It is `diverted` while an open node outside has a
     lower slack than all inside, so that its asks reserve none: Quirk.ONE_NODE_IS_ASKED_TO_RESERVE.
     """
 
-    def __init__(self, nodes: NodeCollection, size_class: SizeClass, constraints: Constraints) -> None:
+    def __init__(
+        self, nodes: NodeCollection, size_class: SizeClass, constraints: Constraints, own: PodTemplate | None = None
+    ) -> None:
         self._nodes = nodes
         self.size_class = size_class
         self._constraints = constraints
+        self._own = own
         self._is_inside: dict[Node, bool] = {}
         self.version = -1  # Of the nodes, at the last update.
         self.open: dict[Node, None] = {}
@@ -114,6 +118,8 @@ class Territory:
     def contains(self, node: Node) -> bool:
         if node.size not in self.size_class.sizes:
             return False
+        if self._own is not None:
+            return not predicate_veto(node, self._own)
         is_inside = self._is_inside.get(node)
         if is_inside is None:
             veto = constraint_veto(self._constraints, node.name, node.labels, node.taints)

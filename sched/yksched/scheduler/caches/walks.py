@@ -1,6 +1,6 @@
 """Walking the nodes without looking again at those that have not changed since the last time.
 
-Answers are cached by shape. Nothing is cached of a walk for a pod that `depends_on_pods`. `short` gains.
+Answers are cached by shape. For a pod that `depends_on_pods`, only failures are. `short` gains.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ from yksched.resources import first_lacking
 from yksched.scheduler.caches.slacks import SlackCache
 from yksched.scheduler.caches.territories import Territory
 from yksched.scheduler.predicates import first_to_take, node_veto, predicate_veto
-from yksched.scheduler.state.asks import Ask, Shape
+from yksched.scheduler.state.apps import App
+from yksched.scheduler.state.asks import Ask, PodTemplate, Shape
 from yksched.scheduler.state.nodes import Entry, Node, NodeCollection, SizeClass
 
 _FEW_CHANGES: Final = 16
@@ -31,14 +32,19 @@ class WalkCache:
         self._bookmarks: dict[Shape, _Bookmark] = {}
         self._territories: dict[tuple[SizeClass, Constraints], Territory] = {}
         self._territory_by_shape: dict[Shape, Territory] = {}
+        self._own_territories: dict[App, dict[PodTemplate, Territory]] = {}
         self.slacks = SlackCache(nodes, is_on)
 
     def first_to_take(self, ask: Ask) -> int:
         """The index of the first open node that takes the ask, or the number of open nodes if none does."""
         nodes, template = self.nodes, ask.template
         entries, shape = nodes.open, template.shape
-        if not self.is_on or template.depends_on_pods:
+        if not self.is_on:
             return first_to_take(entries, ask)
+        if template.depends_on_pods:
+            known = self.territory_for(ask)
+            known.update()
+            return len(entries) if known.blocks(shape) else _walk(entries, ask, 0)
         territory = self._territory_by_shape.get(shape)
         if territory is not None and shape in territory.index.shapes:
             territory.update()
@@ -73,6 +79,25 @@ class WalkCache:
             self._territory_by_shape[shape] = territory
         return territory
 
+    def territory_for(self, ask: Ask) -> Territory:
+        """No node outside it takes the ask."""
+        own = self._own_territories.get(ask.app)
+        if own is not None and ask.template in own:
+            return own[ask.template]
+        return self.territory_of(ask.template.shape)
+
+    def give_own_territory(self, ask: Ask) -> bool:
+        """Returns False if its template has one already. Each costs all nodes, so few templates should get one."""
+        own, template = self._own_territories.setdefault(ask.app, {}), ask.template
+        if template in own:
+            return False
+        size_class = self.nodes.sizes.class_of(template.shape)
+        own[template] = Territory(self.nodes, size_class, template.shape.constraints, template)
+        return True
+
+    def forget_app(self, app: App) -> None:
+        self._own_territories.pop(app, None)
+
     def forget_shape(self, shape: Shape) -> None:
         self._bookmarks.pop(shape, None)
         self._territory_by_shape.pop(shape, None)
@@ -81,6 +106,9 @@ class WalkCache:
     def forget_node(self, node: Node) -> None:
         for territory in self._territories.values():
             territory.forget_node(node)
+        for own in self._own_territories.values():
+            for territory in own.values():
+                territory.forget_node(node)
 
     def _resume(self, ask: Ask) -> int:
         """Where the walk must start: at the bookmark, or at a node before it that has changed and now has room."""

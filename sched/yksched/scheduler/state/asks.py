@@ -71,8 +71,8 @@ class PodTemplate(Copyable):
         self.max_per_node = max_per_node  # 0 means any number.
         self.per_node: dict[str, int] = {}  # Its pods on each node, counted only if it `depends_on_pods`.
         self.depends_on_pods = depends_on_pods(self)
-        # More than its shape decides where its pods start, so each must be tried on its own.
-        self.unbatchable = bool(required_node or self.depends_on_pods or shape.has_zero)
+        # More than the open nodes decide whether its pods start, so each must be tried on its own.
+        self.unbatchable = bool(required_node or shape.has_zero)
 
     def as_originator(self) -> PodTemplate:
         """The template of the app's first pod. It still counts with its group on each node."""

@@ -10,7 +10,7 @@ from yksched.constraints import Taint
 from yksched.resources import Resource, add_to, fits, left, nonzero, release_from, take_from, total
 from yksched.rules.releases import Rules
 from yksched.scheduler.ordering import NODE_POLICIES, NodePolicy, emptiest_first, fullest_first
-from yksched.scheduler.state.asks import Ask, Shape
+from yksched.scheduler.state.asks import Ask, PodTemplate, Shape
 from yksched.sharing import Copyable
 
 if TYPE_CHECKING:
@@ -166,6 +166,11 @@ class NodeCollection(Copyable):
         del node.pods[ask.name]
         add_to(node.free, ask.template.shape.request)
         self.rescore(node)
+
+    def count_pod(self, node: Node, template: PodTemplate, change: int) -> None:
+        """A pod that `depends_on_pods` has started on the node (+1) or has left it (-1)."""
+        template.per_node[node.name] = template.per_node.get(node.name, 0) + change
+        self._note_change(node)
 
     def reserve(self, node: Node, ask: Ask) -> None:
         self._leave_order(node)
