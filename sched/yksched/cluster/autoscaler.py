@@ -130,6 +130,7 @@ class Pool(Copyable):
         assert spec.autoscale is not None
         self.spec = spec
         self.bounds = spec.autoscale
+        self.first_type = spec.node_types[0]
         self.members = spec.first_nodes()  # With their types. Booting ones are among them.
         self.next_number = spec.size  # A number is never used twice.
 
@@ -151,11 +152,11 @@ class Pool(Copyable):
 
     def type_for(self, template: PodTemplate) -> NodeType:
         """What it would launch for one such pod. If it does not suit the pod, any type."""
-        return self.spec.node_types[0]
+        return self.first_type
 
     def suits(self, template: PodTemplate) -> bool:
         """Whether a new node would take such a pod, if the pool might grow."""
-        node, shape = self.empty_node(self.next_name(), self.spec.node_types[0]), template.shape
+        node, shape = self.empty_node(self.next_name(), self.first_type), template.shape
         if not fits(shape.request, node.free):
             return False
         return not constraint_veto(shape.constraints, node.name, node.labels, node.taints)

@@ -57,7 +57,7 @@ class ClusterAutoscaler(Autoscaler):
         plan = self._plan()
         for place in plan:
             if place.new_in:
-                self.request_node(workload, place.new_in, place.new_in.spec.node_types[0], place.new_for)
+                self.request_node(workload, place.new_in, place.new_in.first_type, place.new_for)
         self._note_empty_nodes(wanted={place.node.name for place in plan})
         for name in sorted(self._empty_since):
             if self._removal_time(name) <= self.scheduler.now:
@@ -196,7 +196,7 @@ def _keeps_all_nodes(pool: Pool) -> Stay | None:
 
 
 def _new_place(pool: Pool, planned: int) -> _Place:
-    return _Place(pool.empty_node(pool.next_name(planned), pool.spec.node_types[0]), new_in=pool)
+    return _Place(pool.empty_node(pool.next_name(planned), pool.first_type), new_in=pool)
 
 
 def _scan_from(time: int) -> int:
