@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.building import app, node, pods, scenario
-from yksched import Simulation
+from tests.support.building import app, happenings, node, pods, scenario
+from yksched import Op, Simulation
 from yksched.constraints import Constraints, Taint, Toleration
 from yksched.scheduler.predicates import Veto, constraint_veto, pods_per_node, predicate_veto, veto_key
 
@@ -54,3 +54,9 @@ def test_only_pods_that_depend_on_no_other_share_their_answers():
     p, q, r, s = (veto_key(asks[f"x/{group}-0"].template) for group in "pqrs")
     assert p is q
     assert len({p, r, s}) == 3
+
+
+def test_a_pod_starts_on_its_reserved_node_once_the_other_of_its_group_has_left():
+    group = pods("p", 1, count=2, max_per_node=1, duration="10s", running_on=["n"], reserved_on=["n"])
+    built = scenario(shim=False, nodes=[node("n", 4)], apps=[app("x", group)])
+    assert happenings(built, Op.ALLOCATE) == [(0, Op.ALLOCATE, "x/p-0", "n"), (10_000, Op.ALLOCATE, "x/p-1", "n")]
