@@ -7,6 +7,7 @@ fills the largest type before a second node opens. Price comes in only at the en
 
 from __future__ import annotations
 
+from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
 from itertools import islice
@@ -142,9 +143,9 @@ class Plan:
             yield place, list(islice(pods_left[batch], count))
 
     def _place_all(self, marked_before: int) -> None:
-        batches = self._state.waiting
-        if self._displaced or self._moving:
-            batches = sorted([*batches, *self._displaced, *self._moving], key=order_of)
+        batches = self._state.waiting.copy()
+        for batch in (*self._displaced, *self._moving):
+            insort(batches, batch, key=order_of)
         for batch in batches:
             if batch.marked_at < marked_before:
                 self._place(batch)

@@ -24,14 +24,10 @@ class DynamicTarget(Copyable):
         self._step = 1
         self._grows_at = NEVER  # NEVER while no task waits.
         self._keeps_first = True  # Until the first stage comes, or an executor has been idle for too long.
-        self._last_need = -1, 0  # Tasks, and the executors for them.
 
     @property
     def _needed(self) -> int:
-        tasks = self._slots.queued + self._slots.running
-        if tasks != self._last_need[0]:
-            self._last_need = tasks, self.rules.executors_for(tasks, self._slots.per_executor)
-        return self._last_need[1]
+        return self.rules.executors_for(self._slots.queued + self._slots.running, self._slots.per_executor)
 
     @property
     def next_growth(self) -> int:

@@ -87,26 +87,19 @@ class Stages(Copyable):
     def update(self, now: int) -> None:
         """End the stages that are done, submit those that are due, and launch what may run."""
         graph = self.graph.value
-        has_changed = self.next_due <= now or bool(self._missing)
         for number in list(self.active):
             if self.slots[graph[number].profile].close_if_done(number, now):
-                has_changed = True
                 self._attempts.pop(number, None)
                 if not self._redo_missing(number, now):
                     self._end(number, now)
-        if has_changed:
-            self._choose_attempts(now)
-        for slots in self.slots:
-            slots.allow(list(self._attempts), now)
-
-    def _choose_attempts(self, now: int) -> None:
-        graph = self.graph.value
         while self._due and self._due[0][0] <= now:
             self._submit(heappop(self._due)[1], now)
         if self._missing:
             self._redo_parents(now)
         ready = [number for number in sorted(self.active) if self.active.keys().isdisjoint(graph[number].reads)]
         self._attempts = {number: self._attempt(number) for number in ready}
+        for slots in self.slots:
+            slots.allow(ready, now)
 
     def _attempt(self, number: int) -> dict[str, tuple[int, int]]:
         if number in self._attempts:
