@@ -69,12 +69,14 @@ def test_plain_and_fast_agree_on_a_full_cluster(seed, release):
 
 @pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("seed", range(200 if THOROUGH else 6))
-def test_plain_and_fast_agree_on_pods_that_must_spread(seed, release):
+def test_plain_and_fast_agree_on_pods_that_must_spread_or_ask_for_zero(seed, release):
     random = Random(f"{seed} {release}")
     data = generate(f"spread {seed}", FULL if seed % 2 else SMALL, [RELEASES[release]])
     for group in (group for each in data["apps"] for group in each["pods"]):
         if group.keys().isdisjoint(("required_node", "originator", "spark")) and random.random() < 0.6:
             group |= {"max_per_node": random.choice([1, 1, 2]), "count": random.randrange(2, 9)}
+        if random.random() < 0.4:
+            group["resources"] = group["resources"] | {"memory": 0}
     built = scenario_from_data(data, f"seed {seed}")
     assert everything_of(built, WITH_ALL_ATTEMPTS) == everything_of(built, PLAIN_BUT_FOR_IDLE_CYCLES)
 

@@ -109,7 +109,7 @@ def _as_it_is_now(ask: Ask) -> Ask:
 def refusals_of_all(ask: Ask, entries: list[Entry], with_taints: list[Node], large_enough: int) -> Counter[Veto]:
     """The vetoes of the open nodes, for an ask that none took. So many of them are `large_enough` for it."""
     template = ask.template
-    if template.unbatchable or template.depends_on_pods or template.shape.selective:
+    if template.required_node or template.depends_on_pods or template.shape.selective or template.shape.has_zero:
         return Counter(veto for _, _, node in entries if (veto := node_veto(node, ask)))
     # Only room or a taint can keep such an ask off a node, so most nodes need not be asked.
     tainted = sum(node_veto(node, ask) is Veto.TAINT for node in with_taints)

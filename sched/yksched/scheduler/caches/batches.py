@@ -164,7 +164,7 @@ class ReservedBatch:
 
     def check_own_node(self, ask: Ask, node: Node) -> bool:
         """Bring `may_start` up to date for this ask. Returns whether that has changed it."""
-        may_start = ask.template.unbatchable or not node_veto(node, ask)
+        may_start = bool(ask.template.required_node) or not node_veto(node, ask)
         if may_start == (ask in self.may_start):
             return False
         self.may_start ^= {ask}

@@ -79,7 +79,7 @@ class NormalTally(Tally):
         for batch in allowed:
             if room and not within(batch.request, room):
                 self._add_above_headroom(app, batch)
-            elif batch.template.unbatchable:
+            elif batch.template.required_node:
                 return False
             elif batch.reserves_at <= scheduler.now:
                 self._add_walkers(app, batch, reserves=True)
@@ -122,7 +122,7 @@ def _count_if_quiet(cycle: Cycle, batch: Batch, room: Resource | None) -> bool:
     scheduler, territory = cycle.scheduler, batch.territory
     if batch.attempt_at <= scheduler.now and (cycle.attempts_left or scheduler.rules.every_miss_spends_an_attempt):
         return False
-    if batch.template.unbatchable or (scheduler.marks_pods and not batch.considered):
+    if batch.template.required_node or (scheduler.marks_pods and not batch.considered):
         return False
     if not room or within(batch.request, room):
         if territory.version != scheduler.nodes.version:
@@ -147,7 +147,7 @@ def _start_next_pod(cycle: Cycle, app: App, room: Resource | None) -> bool:
     An app without batches has most often just started a pod. Its next will start too, so batches would not pay.
     """
     scheduler, ask = cycle.scheduler, app.pending[0]
-    if not scheduler.nodes.open or ask.template.unbatchable:
+    if not scheduler.nodes.open or ask.template.required_node or ask.template.shape.has_zero:
         return False
     account = app.account or scheduler.ledgers.account(app)
     if app.state is not RUNNING and app_gate(app, account, scheduler.now):
@@ -185,7 +185,7 @@ def _try_batches(cycle: Cycle, app: App, allowed: list[Batch], room: Resource | 
 
 def _count_without_node(cycle: Cycle, batch: Batch) -> int:
     """How many of the batch's first asks are certain to find no node, and to reserve none."""
-    if batch.template.unbatchable:
+    if batch.template.required_node:
         return 0
     if not batch.size_class.open_nodes:
         return batch.count

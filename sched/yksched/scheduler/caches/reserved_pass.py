@@ -225,7 +225,9 @@ def _start_on_own_node(cycle: Cycle, app: App, user_room: Resource | None, room:
         for ask in batch.may_start:
             if first is None or ask.name < first.name:
                 first = ask
-    if first is None or first.template.unbatchable or not try_node(cycle, first, reserved_node(scheduler, first)):
+    if first is None or first.template.required_node or first.template.shape.has_zero:
+        return False
+    if not try_node(cycle, first, reserved_node(scheduler, first)):
         return False
     cycle.changed |= count_as_starting(scheduler, app)
     return True

@@ -43,7 +43,7 @@ class PodTemplate(Copyable):
 
     __slots__ = (
         "depends_on_pods", "group", "max_per_node", "may_preempt", "originator", "per_node", "placeholder",
-        "preemptible", "priority", "required_node", "shape", "task_group", "unbatchable",
+        "preemptible", "priority", "required_node", "shape", "task_group",
     )  # fmt: skip
 
     def __init__(
@@ -71,8 +71,6 @@ class PodTemplate(Copyable):
         self.max_per_node = max_per_node  # 0 means any number.
         self.per_node: dict[str, int] = {}  # Its pods on each node, counted only if it `depends_on_pods`.
         self.depends_on_pods = depends_on_pods(self)
-        # More than the open nodes decide whether its pods start, so each must be tried on its own.
-        self.unbatchable = bool(required_node or shape.has_zero)
 
     def as_originator(self) -> PodTemplate:
         """The template of the app's first pod. It still counts with its group on each node."""
