@@ -70,8 +70,8 @@ class Run:
 
     def __init__(self, asks: list[Ask]) -> None:
         self.asks = asks
-        self.resting = 0  # So many of the first are not due to try preemption
-        self.rests_until = LONG_AGO  # before this time.
+        self.resting = 0  # So many of the first asks are not due to try preemption before `rests_until`.
+        self.rests_until = LONG_AGO
 
 
 class Runs:

@@ -239,7 +239,7 @@ class Caches(Copyable):
             self.refused_for_other_pods(ask)
 
     def refused_for_other_pods(self, ask: Ask) -> None:
-        """Its shape's territory does not explain that, so its batches get one that does."""
+        """A node of its shape's territory has refused it. Its batches get a territory without such nodes."""
         if self.walks.is_on and self.walks.give_own_territory(ask):
             ask.app.memo.reserved_batches = None
             self.app_changed(ask.app)

@@ -130,9 +130,8 @@ def _count_if_quiet(cycle: Cycle, batch: Batch, room: Resource | None) -> bool:
         if territory.open:
             if batch.shape not in territory.blocked:
                 return False
-            if batch.reserves_at != NEVER and (
-                batch.reserves_at > scheduler.now or batch.shape not in territory.diverted
-            ):
+            reserves_at = batch.reserves_at
+            if reserves_at != NEVER and (reserves_at > scheduler.now or batch.shape not in territory.diverted):
                 return False
         cycle.nodes_tried += batch.count * batch.size_class.open_nodes
     cycle.apps_tried += 1

@@ -136,7 +136,7 @@ class _PrunedSearch(Search):
         return usable
 
     def _cheapest_plan(self, usable: list[Node]) -> list[Ask] | None:
-        """If the asker has its own guarantee, no victim lowers another leaf's credit. So a safe leaf stays safe."""
+        """If the asker has its own guarantee, no victim lowers another leaf's credit, or makes that leaf takeable."""
         if self.ask.app.queue.guarantee and not self.for_quota and not self.candidates.any_leaf_is_takeable():
             return None
         return super()._cheapest_plan(usable)

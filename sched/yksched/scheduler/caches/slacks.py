@@ -85,9 +85,8 @@ class SlackCache:
 
     def _sight_open_nodes(self) -> None:
         nodes = self._nodes
-        if (
-            len(self._sightings) > 2 * self._most_open + _FEW_NODES
-        ):  # Most are out of date, or of nodes that stay closed.
+        # With so many, most sightings are out of date, or of nodes that stay closed.
+        if len(self._sightings) > 2 * self._most_open + _FEW_NODES:
             self._rankings, self._sightings, self._sighted = {}, [], set()
             self._most_open, self._version = 0, -1
         if len(nodes.open) > self._most_open:

@@ -48,7 +48,7 @@ class Territory:
         self._takers: dict[Node, list[Shape]] = {}  # The open nodes that have room for any of those.
 
         self.diverted: set[Shape] = set()
-        self.undivertings = 0
+        self.undivertings = 0  # The same for this one.
         self._rivals: dict[Shape, list[Rival]] = {}  # The nodes that divert each. Only the last is watched.
         self._watchers: dict[Node, list[Shape]] = {}
 
