@@ -68,6 +68,7 @@ def test_a_step_back_starts_from_an_extra_checkpoint_and_gives_the_same_state(mo
 def test_a_step_back_and_its_explanation_take_spares_and_restore_nothing():
     prepared, plain = cursor_at(300), cursor_at(300)
     time_machine = prepared.time_machine
+    time_machine.checkpoints = time_machine.checkpoints[:1]  # The wall clock may have put one after the spares.
     rewind.RewindCache(time_machine).prepare_one_step(prepared.shown, always)
     assert len(time_machine.spares) == 2
 
