@@ -208,6 +208,10 @@ class Simulation(Copyable):
         for position, event in enumerate(self.scenario.events[known:], known):
             self.workload.agenda.plan(event.at, Rank.EVENT, ScenarioEvent(position))
 
+    def expect_no_more_events(self) -> None:
+        """No guarantee can be added after this, so a run that has none need not go on trying preemption."""
+        self.scheduler.caches.skips_attempts = not (self.scenario.has_guarantees or self.scenario.is_plain)
+
     def next_time(self) -> int:
         """When the next action or cycle is."""
         if not self._clock_moves_next:

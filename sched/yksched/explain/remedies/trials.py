@@ -241,9 +241,7 @@ class StartingPoint:
     def trial_with(self, events: Sequence[Event]) -> Trial:
         simulation = self.checkpoint.restore()
         simulation.add_events(events)
-        # The run makes futile attempts at preemption only because a guarantee might be added. Now none will be.
-        scenario = simulation.scenario
-        simulation.scheduler.caches.skips_attempts = not (scenario.has_guarantees or scenario.is_plain)
+        simulation.expect_no_more_events()
         return Trial(simulation, self.target)
 
 

@@ -92,10 +92,8 @@ class LatencySurvey(Survey[Latency]):
     def of(self, cycles: range, *, rough: bool = False) -> Iterator[Latency | None]:
         size = sample_size(rough)
         sample = self._sample(cycles, size)
-        tries, most_tries = (
-            sum(row.apps_tried + row.nodes_tried for row in sample.values()),
-            size * _MOST_TRIES_PER_TIMING,
-        )
+        tries = sum(row.apps_tried + row.nodes_tried for row in sample.values())
+        most_tries = size * _MOST_TRIES_PER_TIMING
         if tries > most_tries:
             sample = self._sample(cycles, max(_FEWEST_TO_CORRELATE, size * most_tries // tries))
         if not rough:

@@ -70,7 +70,7 @@ class App(Copyable):
         self.reservations: list[Ask] = []  # Sorted by name.
         self.running = 0  # Real pods on nodes.
         self.forgotten: tuple[Ask, ...] = ()  # Real pods that started although their asks were no longer in `asks`.
-        # Few runs ask for `usage`, so it is kept up only after that. A gang's timeout forgets the asks to add up.
+        # None until `usage` is first read, which few runs do. A gang's timeout drops `asks`, so it cannot wait.
         self.kept_usage: Resource | None = {} if gang else None
 
         self.placeholders: dict[str, Ask] = {}  # Those that hold a node.

@@ -124,7 +124,7 @@ class NodeCollection(Copyable):
         del self.by_name[node.name]
         release_from(self.capacity, node.capacity)
         self._note_change(node)
-        node.changed_at = node.room_changed_at = 0  # So it is not among the changed ones.
+        node.changed_at = 0  # So it is not among the changed ones.
         self._caches.walks.forget_node(node)
 
     def resize(self, node: Node, capacity: Resource) -> None:
